@@ -9,14 +9,26 @@ import (
 	"time"
 )
 
-// Batcher runs one batch at a time. A batch is whatever queued while the one before it ran. There
-// is no timer, so a lone item waits for nothing, and no goroutine: a batch's first caller runs it.
+const (
+	// busySize is the usual size of a batch from which a small one waits for more items.
+	busySize = 4
+	// It looks again after each gatherPause, for up to maxGatherPauses.
+	gatherPause, maxGatherPauses = time.Millisecond, 4
+	// sizeMemory is about how many batches make up the usual size.
+	sizeMemory = 10
+)
+
+// Batcher runs one batch at a time. A batch is whatever queued while the one before it ran, so under
+// light load an item waits for nothing. There is no goroutine: a batch's first caller runs it.
 type Batcher[In, Out any] struct {
 	maxSize int
 	timeout time.Duration
 	run     func(context.Context, []In) ([]Out, error)
 
-	turn    chan struct{}
+	turn chan struct{}
+	// usualSize is a moving average, which belongs to whoever has the turn.
+	usualSize float64
+
 	mu      sync.Mutex
 	filling *batch[In, Out]
 }
@@ -69,13 +81,36 @@ func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
 	select {
 	case b.turn <- struct{}{}:
 		defer func() { <-b.turn }()
-		runtime.Gosched() // Lets callers that are ready to run join. With none, it returns at once.
+		b.gather(own)
 		b.seal(own)
 		own.results, own.err = b.run(ctx, own.items)
 	case <-ctx.Done():
 		b.seal(own)
 		own.err = ctx.Err()
 	}
+}
+
+// gather lets more items join. Under load they come in waves, and the first few of a wave would
+// otherwise take a round trip of their own, which costs as much as tens of items do.
+func (b *Batcher[In, Out]) gather(own *batch[In, Out]) {
+	runtime.Gosched() // Lets callers that are ready to run join. With none, it returns at once.
+	size := b.size(own)
+	if b.usualSize > busySize {
+		for pauses := 0; pauses < maxGatherPauses && size < int(b.usualSize/2); pauses++ {
+			time.Sleep(gatherPause)
+			size = b.size(own)
+		}
+		if size == 1 {
+			b.usualSize = 1 // The rush is over, so the next item does not wait.
+		}
+	}
+	b.usualSize += (float64(size) - b.usualSize) / sizeMemory
+}
+
+func (b *Batcher[In, Out]) size(own *batch[In, Out]) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(own.items)
 }
 
 func (b *Batcher[In, Out]) seal(own *batch[In, Out]) {

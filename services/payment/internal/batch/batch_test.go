@@ -56,3 +56,59 @@ func TestTheTimeoutCoversTheWaitForATurn(t *testing.T) {
 		}
 	})
 }
+
+// afterARush returns a batcher that has just run many batches of 16, and the sizes of its later ones.
+func afterARush(t *testing.T) (*Batcher[int, int], *[]int) {
+	t.Helper()
+	var sizes []int
+	b := New(16, time.Minute, func(_ context.Context, items []int) ([]int, error) {
+		sizes = append(sizes, len(items))
+		time.Sleep(time.Millisecond)
+		return items, nil
+	})
+	arrive(t, b, 16*100, 0)
+	sizes = nil
+	return b, &sizes
+}
+
+// arrive adds items with a gap between them, and waits for all.
+func arrive(t *testing.T, b *Batcher[int, int], items int, gap time.Duration) {
+	t.Helper()
+	var callers sync.WaitGroup
+	for i := range items {
+		callers.Go(func() {
+			if got, err := b.Do(i); got != i || err != nil {
+				t.Errorf("item %d got %d, %v", i, got, err)
+			}
+		})
+		time.Sleep(gap)
+		synctest.Wait()
+	}
+	callers.Wait()
+}
+
+func TestUnderLoadTheStartOfAWaveWaitsForTheRest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, sizes := afterARush(t)
+		arrive(t, b, 7, 300*time.Microsecond)
+		if want := []int{7}; !slices.Equal(*sizes, want) {
+			t.Errorf("batches of %v, want %v", *sizes, want)
+		}
+	})
+}
+
+func TestAfterARushOnlyTheFirstLoneItemWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, _ := afterARush(t)
+		var took []time.Duration
+		for range 3 {
+			start := time.Now()
+			arrive(t, b, 1, 0)
+			took = append(took, time.Since(start))
+		}
+		// Each takes a millisecond to run.
+		if want := []time.Duration{5 * time.Millisecond, time.Millisecond, time.Millisecond}; !slices.Equal(took, want) {
+			t.Errorf("they took %v, want %v", took, want)
+		}
+	})
+}
