@@ -46,12 +46,13 @@ FROM unnest(ARRAY[%s]) AS merchant_id WHERE pg_try_advisory_xact_lock('events'::
 func moveEventsSQL(merchants, only string, part int) string {
 	return strings.NewReplacer("@merchants", merchants, "@only", only, "@part", strconv.Itoa(part)).Replace(`
 WITH feed AS MATERIALIZED (
-    SELECT merchant_id, ` + lastPositionSQL + ` AS last,
-           ARRAY (SELECT id FROM pending_events q WHERE merchant_id = m.merchant_id AND ` + onlySQL("q") + ` ORDER BY id LIMIT @part) AS ids
-    FROM (SELECT unnest(@merchants) COLLATE "C" AS merchant_id) m
+    SELECT merchant_id, ` + lastPositionSQL + ` AS last, first_id, last_id
+    FROM (SELECT unnest(@merchants) COLLATE "C" AS merchant_id) m,
+    LATERAL (SELECT min(id) AS first_id, max(id) AS last_id
+             FROM (SELECT id FROM pending_events q WHERE merchant_id = m.merchant_id AND ` + onlySQL("q") + ` ORDER BY id LIMIT @part) oldest) span
 ), moved AS (
-    DELETE FROM pending_events e USING (SELECT merchant_id, last, unnest(ids) AS id FROM feed LIMIT (SELECT sum(cardinality(ids)) FROM feed)) f
-    WHERE e.merchant_id = ANY (ARRAY[f.merchant_id]) AND e.id = f.id AND ` + onlySQL("e") + `
+    DELETE FROM pending_events e USING feed f
+    WHERE e.merchant_id = ANY (ARRAY[f.merchant_id]) AND e.id BETWEEN f.first_id AND f.last_id AND ` + onlySQL("e") + `
     RETURNING e.*, f.last
 )
 INSERT INTO events (merchant_id, position, payment_id, version, type, status, refund_id, amount, order_id, currency, actor, reason, create_time)

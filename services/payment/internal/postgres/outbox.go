@@ -54,16 +54,23 @@ func scanCredit(scan scanner) (c engine.QueuedCredit, err error) {
 	return c, err
 }
 
+// A merchant's credits lie side by side, so one scan finds them all. It passes over any that committed
+// among them after they were leased.
 var finishCreditsSQL = `
 WITH finished AS (
     DELETE FROM points_outbox o
-    USING (SELECT unnest(@merchant_id::text[]) AS merchant_id, unnest(@id::bigint[]) AS id, unnest(@refusal::text[]) AS refusal
-           LIMIT cardinality(@id)) c
-    WHERE o.merchant_id = ANY (ARRAY[c.merchant_id]) AND o.id = c.id AND ` + onlySQL("o") + `
-    RETURNING o.*, c.refusal
+    USING (SELECT merchant_id, min(id) AS first_id, max(id) AS last_id
+           FROM (SELECT unnest(@merchant_id::text[]) AS merchant_id, unnest(@id::bigint[]) AS id) credit
+           GROUP BY merchant_id LIMIT cardinality(@id)) c
+    WHERE o.merchant_id = ANY (ARRAY[c.merchant_id]) AND o.id BETWEEN c.first_id AND c.last_id AND ` + onlySQL("o") + `
+      AND (o.id IN (SELECT unnest(@id))) IS TRUE
+    RETURNING o.*
 )
 INSERT INTO parked_points (merchant_id, reference, customer_id, points, payment_id, order_id, actor, expire_time, create_time, refusal)
-SELECT merchant_id, reference, customer_id, points, payment_id, order_id, actor, expire_time, create_time, refusal FROM finished WHERE refusal <> ''`
+SELECT * FROM (SELECT merchant_id, reference, customer_id, points, payment_id, order_id, actor, expire_time, create_time,
+                      (@refusal::text[])[array_position(@id, id)] AS refusal
+               FROM finished WHERE cardinality(@refusal) > 0) credit
+WHERE refusal <> ''`
 
 // FinishCredits implements engine.Outbox.
 func (s *Store) FinishCredits(ctx context.Context, credits []engine.QueuedCredit) error {

@@ -17,6 +17,7 @@ func TestHotStatementsAreIndexBoundAtEverySize(t *testing.T) {
 	const byPayment = `operations_pkey on operations.*\n.*Index Cond: .*\(payment_id = `
 	const byRank = `operations_queue.*\n.*Index Cond: .*CASE .* END = .*due_time <= `
 	const byCredit = `points_outbox_pkey on points_outbox o.*\n.*Index Cond: .*merchant_id = .* AND \(id = `
+	const byRange = `.*\n.*Index Cond: .*merchant_id = .* AND \(id >= .* AND \(id <= `
 	statements := []struct {
 		name, sql string
 		want      []string
@@ -33,8 +34,8 @@ func TestHotStatementsAreIndexBoundAtEverySize(t *testing.T) {
 		{"due", leaseDueSQL, []string{byRank, byPayment}},
 		{"overdue", overdueSQL, []string{byRank, byID}},
 		{"lease credits", leaseCreditsSQL, []string{byCredit}},
-		{"finish credits", finishCreditsSQL, []string{byCredit}},
-		{"sequence", moveEventsSQL(lockedFeedsSQL, "NULL", sequenceBatch), []string{`pending_events_pkey on pending_events e.*\n.*Index Cond: .*merchant_id = .* AND \(id = `}},
+		{"finish credits", finishCreditsSQL, []string{`points_outbox_pkey` + byRange, `hashed SubPlan`}},
+		{"sequence", moveEventsSQL(lockedFeedsSQL, "NULL", sequenceBatch), []string{`pending_events_pkey` + byRange}},
 		{"feed ends", feedEndsSQL, []string{`Backward using events_pkey`}},
 		{"feed", feedSQL, []string{`events_pkey on events.*\n.*Index Cond: .*"position" > `, byID}},
 		{"feed start", feedStartSQL, []string{`events_by_payment`}},

@@ -219,6 +219,25 @@ func TestARefusedCreditIsParkedAndBlocksNoOther(t *testing.T) {
 	}
 }
 
+func TestFinishingCreditsLeavesThoseThatLieAmongThem(t *testing.T) {
+	s := open(t)
+	for _, name := range []string{"1", "2", "3", "4"} {
+		pay(t, s, "m", name)
+	}
+	credits, _, err := s.LeaseCredits(t.Context(), nil, 10, time.Hour)
+	must(t, err)
+	late := credits[1] // As if it had committed after the others were leased.
+	credits[2].Refusal = "no"
+	must(t, s.FinishCredits(t.Context(), []engine.QueuedCredit{credits[3], credits[0], credits[2]}))
+
+	if left, _, err := s.LeaseCredits(t.Context(), nil, 10, time.Hour); err != nil || len(left) != 1 || left[0].Credit != late.Credit {
+		t.Errorf("the outbox holds %+v, %v; want %+v", left, err, late)
+	}
+	if parked, err := s.ListParkedCredits(t.Context(), "m", uuid.Nil, 10); err != nil || len(parked) != 1 || parked[0].Reference != credits[2].Reference {
+		t.Errorf("parked %+v, %v; want %+v", parked, err, credits[2])
+	}
+}
+
 func TestOneReplicaAtATimeHasTheReconciliationTurn(t *testing.T) {
 	s, a, b := open(t), uuid.New(), uuid.New()
 	cursor := reconcile.Cursor{Merchant: create(t, s, "1").Merchant}

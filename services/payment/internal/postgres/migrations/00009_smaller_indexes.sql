@@ -19,3 +19,6 @@ ALTER INDEX operations_approved SET (fillfactor = 80);
 ALTER INDEX events_pkey SET (fillfactor = 100);
 -- This one's room is for the second entry that an outcome adds for each row.
 ALTER INDEX operations_pkey SET (fillfactor = 78);
+
+-- Only a merchant's oldest credit is ever updated, so the outbox needs no room for new versions.
+ALTER TABLE points_outbox RESET (fillfactor);
