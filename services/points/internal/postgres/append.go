@@ -23,9 +23,10 @@ const (
     SELECT source, merchant_id, reference, customer_id, points, reason, expire_time, order_id, actor, payment_id,
         -- On Citus an expiry is judged by a worker's clock, and this is the coordinator's.
         greatest(now(), CASE WHEN source = 7 THEN expire_time END)
-    FROM (SELECT ?::smallint AS source) AS batch, unnest(?::text[], ?::text[], ?::text[], ?::bigint[], ?::text[], ?::timestamptz[], ?::text[], ?::text[], ?::text[])
-        WITH ORDINALITY AS credit (merchant_id, reference, customer_id, points, reason, expire_time, order_id, actor, payment_id, place)
-    WHERE (SELECT set_config('lock_timeout', coalesce(nullif(?::text, ''), current_setting('lock_timeout')), true)) IS NOT NULL
+    FROM (SELECT ?::smallint AS source, unnest(?::text[]) AS merchant_id, unnest(?::text[]) AS reference, unnest(?::text[]) AS customer_id,
+                 unnest(?::bigint[]) AS points, unnest(?::text[]) AS reason, unnest(?::timestamptz[]) AS expire_time,
+                 unnest(?::text[]) AS order_id, unnest(?::text[]) AS actor, unnest(?::text[]) AS payment_id, generate_series(1, ?::integer) AS place
+          WHERE set_config('lock_timeout', coalesce(nullif(?::text, ''), current_setting('lock_timeout')), true) IS NOT NULL) AS credit
     ORDER BY merchant_id COLLATE "C", reference COLLATE "C", place
     ON CONFLICT (merchant_id, source, reference) DO NOTHING
     RETURNING merchant_id, source, reference, customer_id, points,
@@ -48,9 +49,15 @@ const (
     RETURNING merchant_id, customer_id, owes OR expiring > greatest(balance, 0) AS unsettled`
 )
 
-// appendSQL runs all three in one round trip. It names the new entries only if some were not.
-const appendSQL = `
-WITH applied AS (` + insertEntriesSQL + `), opened AS (` + openLotsSQL + `), balanced AS (` + addToBalancesSQL + `), tally AS (
+// These run them in one round trip. A batch with no points that expire is spared the lots.
+const (
+	appendLastingSQL  = `WITH applied AS (` + insertEntriesSQL + `), ` + balanceAndReportSQL
+	appendExpiringSQL = `WITH applied AS (` + insertEntriesSQL + `), opened AS (` + openLotsSQL + `), ` + balanceAndReportSQL
+)
+
+// balanceAndReportSQL names the new entries only if some were not.
+const balanceAndReportSQL = `
+balanced AS (` + addToBalancesSQL + `), tally AS (
     SELECT count(*) = ? AS all_new FROM applied
 )
 SELECT 'all' AS kind, '' AS merchant_id, '' AS name FROM tally WHERE all_new
@@ -113,13 +120,18 @@ func entryValues(source points.Source, credits []points.Credit) []any {
 		database.Column(credits, func(c points.Credit) string { return c.OrderID }),
 		database.Column(credits, func(c points.Credit) string { return c.Actor }),
 		database.Column(credits, func(c points.Credit) string { return c.PaymentID }),
+		len(credits),
 		lockTimeout(credits),
 	}
 }
 
 func appendAtOnce(db *gorm.DB, source points.Source, credits []points.Credit) (appended, error) {
+	statement := appendLastingSQL
+	if slices.ContainsFunc(credits, func(c points.Credit) bool { return !c.ExpireTime.IsZero() }) {
+		statement = appendExpiringSQL
+	}
 	var rows []struct{ Kind, MerchantID, Name string }
-	if err := db.Raw(appendSQL, append(entryValues(source, credits), len(credits))...).Find(&rows).Error; err != nil {
+	if err := db.Raw(statement, append(entryValues(source, credits), len(credits))...).Find(&rows).Error; err != nil {
 		return appended{}, err
 	}
 	result := appended{newKeys: map[points.Key]bool{}}
