@@ -84,9 +84,9 @@ type Operation struct {
 	// PointsToReturn is what a refund gives back of the payment's spend, once it is approved.
 	PointsToReturn int64
 
-	// Input and Wait hold secrets, and are dropped when the operation settles.
-	Input Input
-	Wait  Wait
+	// Input and Wait hold secrets. They are dropped when the operation settles, and never cached.
+	Input Input `msgpack:"-"`
+	Wait  Wait  `msgpack:"-"`
 
 	Settlement
 }

@@ -133,7 +133,7 @@ func TestTheAnswersShapeMatchesItsTag(t *testing.T) {
 		}
 	}
 	describe(reflect.TypeFor[payment.StoredKey]())
-	if got, want := fmt.Sprintf("%c %.8x", tagAnswer, sha256.Sum256([]byte(shape.String()))), "3 ed87b7bcf61401af"; got != want {
+	if got, want := fmt.Sprintf("%c %.8x", tagAnswer, sha256.Sum256([]byte(shape.String()))), "4 beaa10217cd80217"; got != want {
 		t.Errorf("tag and shape are %q, want %q", got, want)
 	}
 }

@@ -18,7 +18,7 @@ import (
 // a miss, which makes the change safe in a rolling update.
 const (
 	tagMarker = 'M'
-	tagAnswer = '3'
+	tagAnswer = '4'
 
 	markerSize = 1 + len(uuid.UUID{})
 )
