@@ -17,7 +17,10 @@ import (
 )
 
 const (
-	// maxBatch is where a statement's fixed cost has become small, and its latency has not grown large.
+	// maxSharedBatch is where a statement's fixed cost has become small. A larger one would hold so many
+	// of the callers at once that the steps before and after it stand idle.
+	maxSharedBatch = 64
+	// maxBatch is for a merchant's own batch. On Citus its fixed cost is many times higher.
 	maxBatch = 256
 	// batchLockTimeout is how long a batch waits for one item's lock. It outlasts another replica's commit.
 	batchLockTimeout = "50ms"
@@ -58,7 +61,7 @@ func newBatcher[In, Out any](s *Store, sizes prometheus.Observer, statement batc
 		return statement(db, items, batchLockTimeout)
 	}
 	b := &batcher[In, Out]{store: s, statement: statement}
-	b.shared = batch.New(maxBatch, callTimeout, func(ctx context.Context, items []In) ([]Out, error) {
+	b.shared = batch.New(maxSharedBatch, callTimeout, func(ctx context.Context, items []In) ([]Out, error) {
 		return run(s.db.WithContext(ctx), items)
 	})
 	b.lanes.create = func(merchant string) *lane[In, Out] {
