@@ -21,18 +21,18 @@ type guardedWrite struct {
 	// rest is a list of common table expressions, which each write only for passedSQL.
 	rest string
 	// whole is both as one statement.
-	whole string
+	whole numbered
 }
 
 func newGuardedWrite(guard, rest string) guardedWrite {
-	return guardedWrite{guard: guard, rest: rest, whole: `WITH passed AS (` + guard + `), ` + rest + ` SELECT * FROM passed`}
+	return guardedWrite{guard: guard, rest: rest, whole: number(`WITH passed AS (` + guard + `), ` + rest + ` SELECT * FROM passed`)}
 }
 
 // writeGuarded writes all or nothing. It calls read for each row of the guard, and that returns the row's id.
 func (s *Store) writeGuarded(db *gorm.DB, write guardedWrite, values args, lockTimeout string, read func(scanner) (uuid.UUID, error)) error {
 	values["lock_timeout"] = lockTimeout
 	if !s.distributed {
-		_, err := collect(db, write.whole, values, read)
+		_, err := collect(db, write.whole.sql, write.whole.with(values), read)
 		return err
 	}
 	// In one statement, Citus would copy the guard's rows to every worker, and fail while any is down.
