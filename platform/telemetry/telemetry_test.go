@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"log/slog"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/baggage"
 	"go.opentelemetry.io/otel/trace"
 )
 
@@ -118,5 +120,19 @@ func setenv(t *testing.T, environment string) {
 	for pair := range strings.FieldsSeq(environment) {
 		name, value, _ := strings.Cut(pair, "=")
 		t.Setenv(name, value)
+	}
+}
+
+func TestDetachedWorkKeepsItsTraceAndOutlivesItsCall(t *testing.T) {
+	span := trace.NewSpanContext(trace.SpanContextConfig{TraceID: trace.TraceID{15: 1}})
+	bag, err := baggage.Parse("shop=a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	call, cancel := context.WithCancel(baggage.ContextWithBaggage(trace.ContextWithSpanContext(t.Context(), span), bag))
+	work := Detach(call)
+	cancel()
+	if work.Err() != nil || !trace.SpanContextFromContext(work).Equal(span) || baggage.FromContext(work).String() != "shop=a" {
+		t.Errorf("error %v, span %v, baggage %q", work.Err(), trace.SpanContextFromContext(work), baggage.FromContext(work))
 	}
 }

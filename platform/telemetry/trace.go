@@ -13,10 +13,12 @@ import (
 	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/baggage"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/payonce/payonce/platform/cli"
 	"github.com/payonce/payonce/platform/internal/address"
@@ -29,6 +31,13 @@ const w3cPropagators = "tracecontext,baggage"
 // instrumented, so that tracing costs a call nothing.
 func Tracing() bool {
 	return otlpSetting("ENDPOINT") != "" && setting("OTEL_SDK_DISABLED") != "true" && setting("OTEL_TRACES_EXPORTER") != "none"
+}
+
+// Detach returns a context for work that may outlive a call. It has the call's span and baggage. Unlike
+// context.WithoutCancel it has nothing else, so the call's memory can go, and values are quick to look up.
+func Detach(ctx context.Context) context.Context {
+	detached := baggage.ContextWithBaggage(context.Background(), baggage.FromContext(ctx))
+	return trace.ContextWithSpan(detached, trace.SpanFromContext(ctx))
 }
 
 // StartTracing installs the global tracer provider and propagators, if Tracing is on.

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/payonce/payonce/platform/fair"
+	"github.com/payonce/payonce/platform/telemetry"
 	"github.com/payonce/payonce/services/payment/internal/payment"
 )
 
@@ -67,7 +68,7 @@ func (fs *flights) run(ctx context.Context, key payment.Key, fingerprint payment
 	f.callers.Add(1)
 	defer f.callers.Add(-1)
 	if begun {
-		detached := fair.For(context.WithoutCancel(ctx), key.Merchant) // A webhook's work is its merchant's too.
+		detached := fair.For(telemetry.Detach(ctx), key.Merchant) // A webhook's work is its merchant's too.
 		fs.workers.do(func() { fs.execute(detached, f, work) })
 	} else {
 		defer fs.leave(key.Merchant)
