@@ -12,18 +12,26 @@ import (
 const (
 	// busySize is the usual size of a batch from which a small one waits for more items.
 	busySize = 4
-	// It looks again after each gatherPause, for up to maxGatherPauses.
-	gatherPause, maxGatherPauses = time.Millisecond, 4
+	// It looks again after each pause, for up to maxPauses.
+	longestPause, maxPauses = time.Millisecond, 4
 	// sizeMemory is about how many batches make up the usual size.
 	sizeMemory = 10
 )
 
+// Limits bound a batch.
+type Limits struct {
+	// Size is where a batch is full. It doubles for each batch that waits ahead, up to MaxSize, so
+	// that a queue drains quickly when round trips are slow.
+	Size, MaxSize int
+	// Timeout covers a batch's wait for its turn as well as its run.
+	Timeout time.Duration
+}
+
 // Batcher runs one batch at a time. A batch is whatever queued while the one before it ran, so under
 // light load an item waits for nothing. There is no goroutine: a batch's first caller runs it.
 type Batcher[In, Out any] struct {
-	maxSize int
-	timeout time.Duration
-	run     func(context.Context, []In) ([]Out, error)
+	limits Limits
+	run    func(context.Context, []In) ([]Out, error)
 
 	turn chan struct{}
 	// usualSize is a moving average, which belongs to whoever has the turn.
@@ -31,10 +39,12 @@ type Batcher[In, Out any] struct {
 
 	mu      sync.Mutex
 	filling *batch[In, Out]
+	waiting int
 }
 
 type batch[In, Out any] struct {
 	items   []In
+	fullAt  int
 	done    chan struct{}
 	results []Out
 	err     error
@@ -42,10 +52,10 @@ type batch[In, Out any] struct {
 
 var errPanicked = errors.New("the batch panicked")
 
-// New returns a batcher. run returns one result for each item, in order. The timeout covers a
-// batch's wait for its turn as well as its run. The callers bound the queue, since each one blocks.
-func New[In, Out any](maxSize int, timeout time.Duration, run func(context.Context, []In) ([]Out, error)) *Batcher[In, Out] {
-	return &Batcher[In, Out]{maxSize: maxSize, timeout: timeout, run: run, turn: make(chan struct{}, 1)}
+// New returns a batcher. run returns one result for each item, in order.
+// The callers bound the queue, since each one blocks.
+func New[In, Out any](limits Limits, run func(context.Context, []In) ([]Out, error)) *Batcher[In, Out] {
+	return &Batcher[In, Out]{limits: limits, run: run, turn: make(chan struct{}, 1)}
 }
 
 // Do adds an item to the next batch, and returns its result or the batch's error.
@@ -65,8 +75,13 @@ func (b *Batcher[In, Out]) Do(item In) (Out, error) {
 func (b *Batcher[In, Out]) join(item In) (*batch[In, Out], int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.filling == nil || len(b.filling.items) == b.maxSize {
-		b.filling = &batch[In, Out]{done: make(chan struct{}), err: errPanicked}
+	if b.filling == nil || len(b.filling.items) == b.filling.fullAt {
+		fullAt := b.limits.Size
+		for range b.waiting {
+			fullAt = min(2*fullAt, b.limits.MaxSize)
+		}
+		b.filling = &batch[In, Out]{fullAt: fullAt, done: make(chan struct{}), err: errPanicked}
+		b.waiting++
 	}
 	b.filling.items = append(b.filling.items, item)
 	return b.filling, len(b.filling.items) - 1
@@ -75,7 +90,7 @@ func (b *Batcher[In, Out]) join(item In) (*batch[In, Out], int) {
 func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
 	defer close(own.done)
 	// A batch serves many callers, so it runs under none of their contexts.
-	ctx, cancel := context.WithTimeout(context.Background(), b.timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), b.limits.Timeout)
 	defer cancel()
 
 	select {
@@ -95,14 +110,13 @@ func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
 func (b *Batcher[In, Out]) gather(own *batch[In, Out]) {
 	runtime.Gosched() // Lets callers that are ready to run join. With none, it returns at once.
 	size := b.size(own)
-	if b.usualSize > busySize {
-		for pauses := 0; pauses < maxGatherPauses && size < int(b.usualSize/2); pauses++ {
-			time.Sleep(gatherPause)
-			size = b.size(own)
+	for pauses := 0; b.usualSize > busySize && size < min(int(b.usualSize/2), own.fullAt); pauses++ {
+		if pauses == maxPauses {
+			b.usualSize = float64(size) // The rush is over, so the next batch of this size does not wait.
+			return
 		}
-		if size == 1 {
-			b.usualSize = 1 // The rush is over, so the next item does not wait.
-		}
+		time.Sleep(min(longestPause, b.limits.Timeout/100))
+		size = b.size(own)
 	}
 	b.usualSize += (float64(size) - b.usualSize) / sizeMemory
 }
@@ -116,6 +130,7 @@ func (b *Batcher[In, Out]) size(own *batch[In, Out]) int {
 func (b *Batcher[In, Out]) seal(own *batch[In, Out]) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.waiting--
 	if b.filling == own {
 		b.filling = nil
 	}

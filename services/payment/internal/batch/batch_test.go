@@ -10,11 +10,11 @@ import (
 	"time"
 )
 
-func TestABatchIsWhateverQueuedBehindTheLast(t *testing.T) {
+func TestABatchIsWhateverQueuedBehindTheLastAndGrowsWithTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		var sizes []int
-		b := New(4, time.Minute, func(_ context.Context, items []int) ([]int, error) {
+		b := New(Limits{Size: 2, MaxSize: 8, Timeout: time.Minute}, func(_ context.Context, items []int) ([]int, error) {
 			sizes = append(sizes, len(items))
 			<-release
 			doubled := make([]int, len(items))
@@ -25,7 +25,7 @@ func TestABatchIsWhateverQueuedBehindTheLast(t *testing.T) {
 		})
 		start := time.Now()
 		var callers sync.WaitGroup
-		for i := range 7 {
+		for i := range 24 {
 			callers.Go(func() {
 				if got, err := b.Do(i); got != 2*i || err != nil {
 					t.Errorf("item %d got %d, %v", i, got, err)
@@ -35,7 +35,7 @@ func TestABatchIsWhateverQueuedBehindTheLast(t *testing.T) {
 		}
 		close(release)
 		callers.Wait()
-		if want := []int{1, 4, 2}; !slices.Equal(sizes, want) || time.Since(start) != 0 {
+		if want := []int{1, 2, 4, 8, 8, 1}; !slices.Equal(sizes, want) || time.Since(start) != 0 {
 			t.Errorf("batches of %v after %s, want %v at once", sizes, time.Since(start), want)
 		}
 	})
@@ -45,7 +45,7 @@ func TestTheTimeoutCoversTheWaitForATurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
 		defer close(release)
-		b := New(1, time.Second, func(context.Context, []int) ([]int, error) {
+		b := New(Limits{Size: 1, MaxSize: 1, Timeout: time.Second}, func(context.Context, []int) ([]int, error) {
 			<-release
 			return nil, errors.New("stuck")
 		})
@@ -61,7 +61,7 @@ func TestTheTimeoutCoversTheWaitForATurn(t *testing.T) {
 func afterARush(t *testing.T) (*Batcher[int, int], *[]int) {
 	t.Helper()
 	var sizes []int
-	b := New(16, time.Minute, func(_ context.Context, items []int) ([]int, error) {
+	b := New(Limits{Size: 16, MaxSize: 16, Timeout: time.Minute}, func(_ context.Context, items []int) ([]int, error) {
 		sizes = append(sizes, len(items))
 		time.Sleep(time.Millisecond)
 		return items, nil
@@ -97,18 +97,31 @@ func TestUnderLoadTheStartOfAWaveWaitsForTheRest(t *testing.T) {
 	})
 }
 
-func TestAfterARushOnlyTheFirstLoneItemWaits(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b, _ := afterARush(t)
-		var took []time.Duration
-		for range 3 {
-			start := time.Now()
-			arrive(t, b, 1, 0)
-			took = append(took, time.Since(start))
-		}
-		// Each takes a millisecond to run.
-		if want := []time.Duration{5 * time.Millisecond, time.Millisecond, time.Millisecond}; !slices.Equal(took, want) {
-			t.Errorf("they took %v, want %v", took, want)
-		}
-	})
+func TestAfterARushOnlyTheFirstSmallBatchWaits(t *testing.T) {
+	for _, c := range []struct {
+		name          string
+		items         int
+		timeout, wait time.Duration
+	}{
+		{"a lone item", 1, time.Minute, 4 * time.Millisecond},
+		{"a few", 3, time.Minute, 4 * time.Millisecond},
+		{"with a short timeout", 1, 10 * time.Millisecond, 400 * time.Microsecond},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				b, _ := afterARush(t)
+				b.limits.Timeout = c.timeout
+				b.run = func(_ context.Context, items []int) ([]int, error) { return items, nil }
+				var waits []time.Duration
+				for range 3 {
+					start := time.Now()
+					arrive(t, b, c.items, 0)
+					waits = append(waits, time.Since(start))
+				}
+				if want := []time.Duration{c.wait, 0, 0}; !slices.Equal(waits, want) {
+					t.Errorf("they waited %v, want %v", waits, want)
+				}
+			})
+		})
+	}
 }

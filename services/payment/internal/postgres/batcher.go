@@ -17,15 +17,18 @@ import (
 )
 
 const (
-	// maxSharedBatch is where a statement's fixed cost has become small. A larger one would hold so many
-	// of the callers at once that the steps before and after it stand idle.
-	maxSharedBatch = 64
-	// maxBatch is for a merchant's own batch. On Citus its fixed cost is many times higher.
-	maxBatch = 256
 	// batchLockTimeout is how long a batch waits for one item's lock. It outlasts another replica's commit.
 	batchLockTimeout = "50ms"
 	// apartFor is how long a merchant stays out of the shared batch after one of its rows was found locked.
 	apartFor = 30 * time.Second
+)
+
+var (
+	// At 64 items a statement's fixed cost has become small. A larger batch holds so many of the callers
+	// that the steps before and after it stand idle. Above 256 its latency grows large.
+	sharedBatch = batch.Limits{Size: 64, MaxSize: 256, Timeout: callTimeout}
+	// On Citus, where every batch is one merchant's, the fixed cost is many times higher.
+	merchantBatch = batch.Limits{Size: 256, MaxSize: 256, Timeout: callTimeout}
 )
 
 // limitLockWaitSQL is a condition on a statement's input that is always true. It gives the statement
@@ -61,11 +64,11 @@ func newBatcher[In, Out any](s *Store, sizes prometheus.Observer, statement batc
 		return statement(db, items, batchLockTimeout)
 	}
 	b := &batcher[In, Out]{store: s, statement: statement}
-	b.shared = batch.New(maxSharedBatch, callTimeout, func(ctx context.Context, items []In) ([]Out, error) {
+	b.shared = batch.New(sharedBatch, func(ctx context.Context, items []In) ([]Out, error) {
 		return run(s.db.WithContext(ctx), items)
 	})
 	b.lanes.create = func(merchant string) *lane[In, Out] {
-		return &lane[In, Out]{Batcher: batch.New(maxBatch, callTimeout, func(ctx context.Context, items []In) (results []Out, err error) {
+		return &lane[In, Out]{Batcher: batch.New(merchantBatch, func(ctx context.Context, items []In) (results []Out, err error) {
 			err = s.call(fair.For(ctx, merchant), func(db *gorm.DB) (err error) {
 				results, err = run(db, items)
 				return err

@@ -126,7 +126,7 @@ func (s *Store) SequenceFeed(_ context.Context, merchant string) error {
 const hasPendingEventsSQL = `SELECT EXISTS (SELECT FROM pending_events WHERE merchant_id = @merchant_id)`
 
 func (s *Store) newSequencer(merchant string) *batch.Batcher[struct{}, struct{}] {
-	return batch.New(maxBatch, callTimeout, func(ctx context.Context, readers []struct{}) ([]struct{}, error) {
+	return batch.New(merchantBatch, func(ctx context.Context, readers []struct{}) ([]struct{}, error) {
 		return readers, s.call(fair.For(ctx, merchant), func(db *gorm.DB) error {
 			var pending bool
 			if err := queryRow(db, hasPendingEventsSQL, args{"merchant_id": merchant}, &pending); err != nil || !pending {

@@ -67,7 +67,7 @@ func Open(settings Settings, config Config, metrics prometheus.Registerer) (*Cac
 	c.keyspace.Store(newKeyspace(config.Database))
 	// A pipeline may wait for the one before it, and may have to connect.
 	c.pipelineTimeout = 3 * settings.Timeout
-	c.pipelines = batch.New(maxPipeline, c.pipelineTimeout, c.runPipeline)
+	c.pipelines = batch.New(batch.Limits{Size: maxPipeline, MaxSize: maxPipeline, Timeout: c.pipelineTimeout}, c.runPipeline)
 	c.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
 		Timeout: probeInterval,
 		ReadyToTrip: func(counts gobreaker.Counts) bool {
