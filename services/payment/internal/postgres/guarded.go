@@ -25,7 +25,11 @@ type guardedWrite struct {
 }
 
 func newGuardedWrite(guard, rest string) guardedWrite {
-	return guardedWrite{guard: guard, rest: rest, whole: number(`WITH passed AS (` + guard + `), ` + rest + ` SELECT * FROM passed`)}
+	return guardedWrite{guard: guard, rest: rest, whole: number(joinGuarded(guard, rest))}
+}
+
+func joinGuarded(guard, rest string) string {
+	return `WITH passed AS (` + guard + `), ` + rest + ` SELECT * FROM passed`
 }
 
 // writeGuarded writes all or nothing. It calls read for each row of the guard, and that returns the row's id.

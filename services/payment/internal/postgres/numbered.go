@@ -11,7 +11,8 @@ import (
 )
 
 // numbered is a statement whose @names have been turned into $numbers beforehand. With args, pgx
-// does that at every call, which is too dear for the two long statements of each confirm.
+// does that at every call, which is too dear for the two long statements of each confirm. Unlike pgx,
+// number also takes an @ in a string or a comment for a parameter.
 type numbered struct {
 	sql   string
 	names []string

@@ -55,7 +55,8 @@ func scanCredit(scan scanner) (c engine.QueuedCredit, err error) {
 }
 
 // A merchant's credits lie side by side, so one scan finds them all. It passes over any that committed
-// among them after they were leased.
+// among them after they were leased. Ids come from one sequence, so an id alone finds its refusal.
+// @refusal is empty if there are none.
 var finishCreditsSQL = `
 WITH finished AS (
     DELETE FROM points_outbox o
