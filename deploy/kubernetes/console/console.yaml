@@ -36,7 +36,7 @@ spec:
           ports:
             - {name: http, containerPort: 8080}
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 50m, memory: 128Mi}
             limits: {cpu: "1", memory: 256Mi}
           # Neither asks payment or points: while those are down, the console is what says so.
           livenessProbe:

@@ -14,4 +14,4 @@ spec:
             - name: PGPASSWORD
               valueFrom: {secretKeyRef: {name: postgres, key: password}}
           resources:
-            requests: {cpu: 50m, memory: 64Mi}
+            requests: {cpu: 50m, memory: 128Mi}
