@@ -19,6 +19,7 @@ const (
 	cardinalityViolation = "21"
 	dataException        = "22"
 	constraintViolation  = "23"
+	uniqueViolation      = "23505"
 	readOnlyTransaction  = "25006"
 	invalidAuthorization = "28"
 	unknownDatabase      = "3D"
@@ -41,6 +42,12 @@ func RolledBack(err error) bool {
 	return refused && refusal.SeverityUnlocalized == "ERROR" && hasCode(refusal,
 		cardinalityViolation, dataException, constraintViolation, readOnlyTransaction, serializationFailure,
 		deadlockDetected, syntaxOrAccessRule, programLimitExceeded, lockNotAvailable, queryCanceled, raisedByFunction)
+}
+
+// Duplicate reports whether a unique index refused the statement.
+func Duplicate(err error) bool {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	return refused && refusal.Code == uniqueViolation
 }
 
 // unfitError says why a server or a database cannot be used as it is set up.

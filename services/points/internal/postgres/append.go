@@ -18,7 +18,9 @@ import (
 // These are the only statements that write entries or change a balance. They commit together, so the two
 // always agree. They read no table except through ON CONFLICT, so their plans are the same at any size.
 const (
-	insertEntriesSQL = `
+	// insertEntriesSQL passes over a credit whose key is taken.
+	insertEntriesSQL = entriesSQL + ` ON CONFLICT (merchant_id, source, reference) DO NOTHING` + returnEntriesSQL
+	entriesSQL       = `
     INSERT INTO entries (source, merchant_id, reference, customer_id, points, reason, expire_time, order_id, actor, payment_id, create_time)
     SELECT source, merchant_id, reference, customer_id, points, reason, expire_time, order_id, actor, payment_id,
         -- On Citus an expiry is judged by a worker's clock, and this is the coordinator's.
@@ -27,8 +29,8 @@ const (
                  unnest(?::bigint[]) AS points, unnest(?::text[]) AS reason, unnest(?::timestamptz[]) AS expire_time,
                  unnest(?::text[]) AS order_id, unnest(?::text[]) AS actor, unnest(?::text[]) AS payment_id, generate_series(1, ?::integer) AS place
           WHERE set_config('lock_timeout', coalesce(nullif(?::text, ''), current_setting('lock_timeout')), true) IS NOT NULL) AS credit
-    ORDER BY merchant_id COLLATE "C", reference COLLATE "C", place
-    ON CONFLICT (merchant_id, source, reference) DO NOTHING
+    ORDER BY merchant_id COLLATE "C", reference COLLATE "C", place`
+	returnEntriesSQL = `
     RETURNING merchant_id, source, reference, customer_id, points,
         CASE WHEN points > 0 THEN expire_time END AS lot_time`
 
@@ -49,15 +51,9 @@ const (
     RETURNING merchant_id, customer_id, owes OR expiring > greatest(balance, 0) AS unsettled`
 )
 
-// These run them in one round trip. A batch with no points that expire is spared the lots.
-const (
-	appendLastingSQL  = `WITH applied AS (` + insertEntriesSQL + `), ` + balanceAndReportSQL
-	appendExpiringSQL = `WITH applied AS (` + insertEntriesSQL + `), opened AS (` + openLotsSQL + `), ` + balanceAndReportSQL
-)
-
-// balanceAndReportSQL names the new entries only if some were not.
-const balanceAndReportSQL = `
-balanced AS (` + addToBalancesSQL + `), tally AS (
+// appendSQL runs all three in one round trip. It names the new entries only if some were not.
+const appendSQL = `
+WITH applied AS (` + insertEntriesSQL + `), opened AS (` + openLotsSQL + `), balanced AS (` + addToBalancesSQL + `), tally AS (
     SELECT count(*) = ? AS all_new FROM applied
 )
 SELECT 'all' AS kind, '' AS merchant_id, '' AS name FROM tally WHERE all_new
@@ -65,6 +61,11 @@ UNION ALL
 SELECT 'new', merchant_id, reference FROM applied WHERE NOT (SELECT all_new FROM tally)
 UNION ALL
 SELECT 'unsettled', merchant_id, customer_id FROM balanced WHERE unsettled`
+
+// appendUsualSQL is cheaper: it opens no lots, and does not look for a key before it takes it.
+const appendUsualSQL = `
+WITH applied AS (` + entriesSQL + returnEntriesSQL + `), balanced AS (` + addToBalancesSQL + `)
+SELECT merchant_id, customer_id FROM balanced WHERE unsettled`
 
 // appended is what appendEntries did.
 type appended struct {
@@ -105,6 +106,23 @@ func appendEntries(db *gorm.DB, source points.Source, credits []points.Credit) (
 	return result, nil
 }
 
+// appendFresh is appendEntries outside a transaction. It first tries the usual case, in which no
+// credit is a repeat and none expires.
+func appendFresh(db *gorm.DB, source points.Source, credits []points.Credit) (appended, error) {
+	if len(credits) == 0 || slices.ContainsFunc(credits, func(c points.Credit) bool { return !c.ExpireTime.IsZero() }) {
+		return appendEntries(db, source, credits)
+	}
+	result := appended{allNew: true}
+	err := db.Raw(appendUsualSQL, entryValues(source, credits)...).Find(&result.unsettled).Error
+	if database.Duplicate(err) || overflowed(err) {
+		return appendEntries(db, source, credits)
+	}
+	if err != nil {
+		return appended{}, fmt.Errorf("append entries: %w", err)
+	}
+	return result, nil
+}
+
 // entryValues are the parameters of insertEntriesSQL.
 func entryValues(source points.Source, credits []points.Credit) []any {
 	return []any{
@@ -126,12 +144,8 @@ func entryValues(source points.Source, credits []points.Credit) []any {
 }
 
 func appendAtOnce(db *gorm.DB, source points.Source, credits []points.Credit) (appended, error) {
-	statement := appendLastingSQL
-	if slices.ContainsFunc(credits, func(c points.Credit) bool { return !c.ExpireTime.IsZero() }) {
-		statement = appendExpiringSQL
-	}
 	var rows []struct{ Kind, MerchantID, Name string }
-	if err := db.Raw(statement, append(entryValues(source, credits), len(credits))...).Find(&rows).Error; err != nil {
+	if err := db.Raw(appendSQL, append(entryValues(source, credits), len(credits))...).Find(&rows).Error; err != nil {
 		return appended{}, err
 	}
 	result := appended{newKeys: map[points.Key]bool{}}

@@ -123,7 +123,7 @@ func creditInHalves(db *gorm.DB, source points.Source, credits []points.Credit) 
 // applyCredits writes the credits that are new. On plain Postgres, fresh ones need one statement and nothing else.
 func applyCredits(db *gorm.DB, source points.Source, credits []points.Credit) (result appended, err error) {
 	if allFresh(credits) && !database.Distributed(db) {
-		return appendEntries(db, source, credits)
+		return appendFresh(db, source, credits)
 	}
 	err = changeAccounts(db, func(tx *gorm.DB) error {
 		if result, err = appendEntries(tx, source, credits); err != nil {

@@ -75,7 +75,11 @@ func runEveryStatement(t *testing.T, ledger *postgres.Ledger) {
 	t.Helper()
 	ctx, credit := t.Context(), newCredit("customer-1")
 	spend := points.SpendRequest{Key: credit.Key, CustomerID: credit.CustomerID, Points: credit.Points}
-	check(t, failure(ledger.Credit(ctx, points.SourcePayment, []points.Credit{credit, credit})))
+	// A repeat of lasting points would fail its first statement, and with it the test's transaction.
+	repeated := newCredit("customer-3")
+	repeated.ExpireTime = inAYear()
+	check(t, failure(ledger.Credit(ctx, points.SourcePayment, []points.Credit{credit})))
+	check(t, failure(ledger.Credit(ctx, points.SourcePayment, []points.Credit{repeated, repeated})))
 	check(t, failure(ledger.Spend(ctx, spend)))
 	check(t, failure(ledger.Reverse(ctx, points.ReverseRequest{Key: spend.Key})))
 	check(t, failure(ledger.Balance(ctx, "shop", "stranger")))
@@ -189,6 +193,9 @@ func TestABatchLocksInSortedOrder(t *testing.T) {
 		"references": func(place string) points.Credit {
 			return points.Credit{Key: points.Key{MerchantID: "shop", Reference: place}, CustomerID: "kim", Points: 1}
 		},
+		"references of points that expire": func(place string) points.Credit {
+			return points.Credit{Key: points.Key{MerchantID: "shop", Reference: place}, CustomerID: "kim", Points: 1, ExpireTime: inAYear()}
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, db := t.Context(), open(t)
@@ -218,7 +225,8 @@ func TestABatchLocksInSortedOrder(t *testing.T) {
 				return nil
 			}))
 
-			check(t, failure(rival.Credit(ctx, points.SourcePayment, descending())))
+			allButA := descending()[:25]
+			check(t, failure(rival.Credit(ctx, points.SourcePayment, allButA)))
 			check(t, tx.Commit().Error)
 			check(t, <-done)
 		})
