@@ -1,13 +1,11 @@
 package postgres
 
 import (
-	"errors"
 	"reflect"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"gorm.io/gorm"
 
@@ -20,11 +18,6 @@ func nullTime(t time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: 
 
 func interval(d time.Duration) pgtype.Interval {
 	return pgtype.Interval{Microseconds: d.Microseconds(), Valid: true}
-}
-
-func isUniqueViolation(err error) bool {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && failure.Code == "23505"
 }
 
 // args gives each @name in a statement its value. A name that is missing or unused is an error.
