@@ -76,12 +76,13 @@ func search[T any](ctx context.Context, s *Store, run func(db *gorm.DB, only pgt
 }
 
 // merchantsSQL steps from each merchant in the primary key of {table} to the next, so it costs one
-// look-up for each, however many rows they have.
+// look-up for each, however many rows they have. It goes backwards, since a queue's live rows come
+// after all that were deleted since its last vacuum.
 const merchantsSQL = `
 WITH RECURSIVE found (merchant_id) AS (
-    (SELECT merchant_id FROM {table} ORDER BY merchant_id LIMIT 1)
+    (SELECT merchant_id FROM {table} ORDER BY merchant_id DESC LIMIT 1)
     UNION ALL
-    SELECT (SELECT merchant_id FROM {table} WHERE merchant_id > found.merchant_id ORDER BY merchant_id LIMIT 1)
+    SELECT (SELECT merchant_id FROM {table} WHERE merchant_id < found.merchant_id ORDER BY merchant_id DESC LIMIT 1)
     FROM found WHERE merchant_id IS NOT NULL
 )
 SELECT merchant_id FROM found WHERE merchant_id IS NOT NULL`

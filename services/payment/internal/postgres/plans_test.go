@@ -33,6 +33,7 @@ func TestHotStatementsAreIndexBoundAtEverySize(t *testing.T) {
 		{"due queues", dueQueuesSQL, []string{byRank}},
 		{"due", leaseDueSQL, []string{byRank, byPayment}},
 		{"overdue", overdueSQL, []string{byRank, byID}},
+		{"queued merchants", strings.ReplaceAll(merchantsSQL, "{table}", "points_outbox"), []string{`Backward using points_outbox_pkey`}},
 		{"lease credits", leaseCreditsSQL, []string{byCredit}},
 		{"finish credits", finishCreditsSQL, []string{`points_outbox_pkey` + byRange, `hashed SubPlan`}},
 		{"sequence", moveEventsSQL(lockedFeedsSQL, "NULL", sequenceBatch), []string{`pending_events_pkey` + byRange}},
