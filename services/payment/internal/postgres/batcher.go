@@ -19,8 +19,7 @@ import (
 const (
 	// batchLockTimeout is how long a batch waits for one item's lock. It outlasts another replica's commit.
 	batchLockTimeout = "50ms"
-	// apartFor is how long a merchant stays out of the shared batch after its own has failed, so that
-	// its locked rows or bad items cannot fail one shared batch after another.
+	// apartFor is how long a merchant stays out of the shared batch after one of its rows was found locked.
 	apartFor = 30 * time.Second
 )
 
@@ -51,11 +50,11 @@ type batcher[In, Out any] struct {
 // lane is a merchant's own batch, which runs on its share of the connections.
 type lane[In, Out any] struct {
 	*batch.Batcher[In, Out]
-	failedAt atomic.Pointer[time.Time]
+	lockedAt atomic.Pointer[time.Time]
 }
 
 func (l *lane[In, Out]) apart() bool {
-	at := l.failedAt.Load()
+	at := l.lockedAt.Load()
 	return at != nil && time.Since(*at) < apartFor
 }
 
@@ -93,7 +92,9 @@ func (b *batcher[In, Out]) do(ctx context.Context, merchant string, item In) (re
 	if result, err = own.Do(item); !database.RolledBack(err) {
 		return result, storeError(err)
 	}
-	own.failedAt.Store(new(time.Now()))
+	if isLockTimeout(err) {
+		own.lockedAt.Store(new(time.Now()))
+	}
 	err = b.store.call(fair.For(ctx, merchant), func(db *gorm.DB) error {
 		results, err := b.statement(db, []In{item}, "")
 		if err == nil {

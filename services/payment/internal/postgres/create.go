@@ -43,9 +43,10 @@ func (s *Store) Create(ctx context.Context, p *payment.Payment, fingerprint paym
 	return created, err
 }
 
-// A payment whose order is held is skipped. So is one whose key is taken. Two rare cases are not worth
-// a search for every payment, and their unique indexes fail the whole statement: a key that is taken
-// while it runs, and a payment key that another order holds.
+// A payment whose order or payment key is held is skipped. So is one whose key is taken; if the key
+// is taken while the statement runs, its primary key fails the whole statement.
+//
+// ON CONFLICT names no index. Naming one would save a search, but let any caller fail a shared batch.
 var insertPaymentsSQL = newGuardedWrite(`
 INSERT INTO payments (merchant_id, id, idempotency_key, payment_key, order_id, customer_id, amount, currency, metadata,
                       create_time, update_time, expire_time)
@@ -60,7 +61,7 @@ FROM (SELECT unnest(@merchant_id::text[]) AS merchant_id, unnest(@id::uuid[]) AS
 WHERE (expire_time IS NULL OR expire_time > now())
   AND (merchant_id, key) NOT IN (SELECT merchant_id, key FROM idempotency_keys k
                                  WHERE key = ANY (@key) AND (rpc = 'confirm') IS TRUE AND `+onlySQL("k")+`)
-ON CONFLICT (order_id, merchant_id, order_released) WHERE order_id <> '' DO NOTHING
+ON CONFLICT DO NOTHING
 RETURNING id, expire_time`, `
 key AS (
     INSERT INTO idempotency_keys (merchant_id, rpc, key, fingerprint, payment_id, operation_id)

@@ -66,51 +66,23 @@ func count(t *testing.T, s *Store, table string) (rows int64) {
 	return rows
 }
 
-func TestOneBatchAdmitsOneClaimForEachKeyAndOrder(t *testing.T) {
+func TestOneBatchAdmitsOneClaimForEachKeyOrderAndPaymentKey(t *testing.T) {
 	s := open(t)
 	expired := claim("k6", "o6", "p6")
 	expired.ExpireTime = time.Now().Add(-time.Hour)
 	var batch []newPayment
 	for _, p := range []*payment.Payment{
-		claim("k1", "o1", "p1"), claim("k1", "o2", "p2"), claim("k3", "o1", "p3"), claim("k5", "o5", "p5"), expired,
+		claim("k1", "o1", "p1"), claim("k1", "o2", "p2"), claim("k3", "o1", "p3"), claim("k4", "o4", "p1"), claim("k5", "o5", "p5"), expired,
 	} {
 		batch = append(batch, newPayment{Payment: p})
 	}
 	created, err := s.insertPayments(s.db, batch, "")
 	must(t, err)
-	if want := []bool{true, false, false, true, false}; !slices.Equal(created, want) {
+	if want := []bool{true, false, false, false, true, false}; !slices.Equal(created, want) {
 		t.Errorf("created %v, want %v", created, want)
 	}
 	if keys, operations := count(t, s, "idempotency_keys"), count(t, s, "operations"); keys != 2 || operations != 2 {
 		t.Errorf("%d keys and %d operations are stored, want 2 of each", keys, operations)
-	}
-}
-
-func TestAPaymentKeyAdmitsOneClaimAndItsReuseFailsNoOther(t *testing.T) {
-	s := open(t)
-	var winners atomic.Int64
-	var callers sync.WaitGroup
-	for i := range 60 {
-		callers.Go(func() {
-			p, reused := claim(fmt.Sprint(i), fmt.Sprint(i), fmt.Sprint(i)), i%10 == 9
-			if reused {
-				p.PaymentKey = "reused"
-			}
-			created, err := s.Create(t.Context(), p, payment.Fingerprint{1})
-			if err != nil || !created && !reused {
-				t.Errorf("item %d: %t, %v", i, created, err)
-			}
-			if created && reused {
-				winners.Add(1)
-			}
-		})
-	}
-	callers.Wait()
-	if keys, operations := count(t, s, "idempotency_keys"), count(t, s, "operations"); winners.Load() != 1 || keys != 55 || operations != 55 {
-		t.Errorf("%d claims won the payment key, with %d keys and %d operations stored; want 1, 55 and 55", winners.Load(), keys, operations)
-	}
-	if !s.creates.lanes.of("m").apart() {
-		t.Error("the merchant can fail the next shared batch too")
 	}
 }
 

@@ -114,7 +114,7 @@ func appendFresh(db *gorm.DB, source points.Source, credits []points.Credit) (ap
 	}
 	result := appended{allNew: true}
 	err := db.Raw(appendUsualSQL, entryValues(source, credits)...).Find(&result.unsettled).Error
-	if database.Duplicate(err) || overflowed(err) {
+	if database.Duplicate(err) || overflowed(err) { // Only new credits may count towards an overflow.
 		return appendEntries(db, source, credits)
 	}
 	if err != nil {
