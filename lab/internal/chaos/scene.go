@@ -223,14 +223,21 @@ func (s *scene) faultsInjected() counts {
 
 // restart tries again, as a supervisor would, if another fault makes the start fail.
 func (s *scene) restart(service *stack.Service) action {
+	start := untilSuccess(service.Start)
+	i := slices.IndexFunc(s.gateways, func(g *gateway) bool { return g.Service == service })
+	if i < 0 || s.fakes != nil {
+		return start
+	}
+	// A new mock has no faults, and until it has them a wait for the buyer would last a day.
+	g := s.gateways[i]
 	return func(ctx context.Context) error {
-		err := untilSuccess(service.Start)(ctx)
-		for _, g := range s.gateways {
-			if err == nil && g.Service == service {
-				err = g.sendFaults(ctx) // A new process starts with none.
+		return s.withTargetLocked(g.Link.Addr, func() error {
+			g.Link.Cut()
+			if err := start(ctx); err != nil {
+				return err
 			}
-		}
-		return err
+			return errors.Join(g.sendFaults(ctx), g.Link.Heal())
+		})
 	}
 }
 
