@@ -45,10 +45,7 @@ func RolledBack(err error) bool {
 }
 
 // Duplicate reports whether a unique index refused the statement.
-func Duplicate(err error) bool {
-	refusal, refused := errors.AsType[*pgconn.PgError](err)
-	return refused && refusal.Code == uniqueViolation
-}
+func Duplicate(err error) bool { return hasCode(err, uniqueViolation) }
 
 // unfitError says why a server or a database cannot be used as it is set up.
 type unfitError string
