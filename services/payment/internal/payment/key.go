@@ -57,8 +57,8 @@ type StoredKey struct {
 	Refusal     *Error
 	Payment     *Payment
 	OperationID uuid.UUID
-	// RefusalTime is known only for a refusal that was read from Postgres.
-	RefusalTime time.Time `msgpack:"-"`
+	// RefusalTime is known only for a refusal that was read from Postgres. It is not cached.
+	RefusalTime time.Time
 }
 
 // Final reports whether the key has its final answer.

@@ -85,8 +85,8 @@ type Operation struct {
 	PointsToReturn int64
 
 	// Input and Wait hold secrets. They are dropped when the operation settles, and never cached.
-	Input Input `msgpack:"-"`
-	Wait  Wait  `msgpack:"-"`
+	Input Input
+	Wait  Wait
 
 	Settlement
 }

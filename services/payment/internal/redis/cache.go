@@ -107,10 +107,7 @@ func (c *Cache) Mark(ctx context.Context, key payment.Key, token uuid.UUID, ttl 
 // Put implements engine.Cache.
 func (c *Cache) Put(ctx context.Context, key payment.Key, answer payment.StoredKey) {
 	slot := c.keyspace.Load().slot(key)
-	value, err := slot.encodeAnswer(answer)
-	if c.report(ctx, err); err == nil {
-		c.do(ctx, goredis.NewCmd(ctx, "set", slot.name, value, "px", milliseconds(c.config.ResultTTL)))
-	}
+	c.do(ctx, goredis.NewCmd(ctx, "set", slot.name, slot.encodeAnswer(answer), "px", milliseconds(c.config.ResultTTL)))
 }
 
 // LongestPut is how long after its call a Put may still reach Redis.

@@ -2,11 +2,8 @@ package redis
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -114,37 +111,10 @@ func TestARedisThatRefusesWritesIsBypassedUntilItTakesThem(t *testing.T) {
 	}
 }
 
-// Answers are encoded by position. If this fails, give tagAnswer a new value and update the sum.
-func TestTheAnswersShapeMatchesItsTag(t *testing.T) {
-	var shape strings.Builder
-	var describe func(reflect.Type)
-	describe = func(of reflect.Type) {
-		switch kind := of.Kind(); {
-		case kind == reflect.Pointer || kind == reflect.Slice:
-			describe(of.Elem())
-		case kind == reflect.Struct && of != reflect.TypeFor[time.Time]():
-			for field := range of.Fields() {
-				if field.Tag.Get("msgpack") == "-" {
-					continue
-				}
-				fmt.Fprintln(&shape, field.Name, field.Type)
-				describe(field.Type)
-			}
-		}
-	}
-	describe(reflect.TypeFor[payment.StoredKey]())
-	if got, want := fmt.Sprintf("%c %.8x", tagAnswer, sha256.Sum256([]byte(shape.String()))), "4 beaa10217cd80217"; got != want {
-		t.Errorf("tag and shape are %q, want %q", got, want)
-	}
-}
-
 func FuzzDecode(f *testing.F) {
 	slot, written := newKeyspace("database").slot(key), map[string]bool{}
 	for _, record := range []payment.StoredKey{answer(), {Refusal: &payment.Error{Reason: payment.ReasonPaymentExpired}}, {}} {
-		value, err := slot.encodeAnswer(record)
-		if err != nil {
-			f.Fatal(err)
-		}
+		value := slot.encodeAnswer(record)
 		written[string(value)] = record.Final()
 		f.Add(value)
 		f.Add(value[:len(value)/2])

@@ -3,42 +3,34 @@ package redis
 import (
 	"bytes"
 	"errors"
-	"fmt"
 
 	"github.com/google/uuid"
-	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/payonce/payonce/services/payment/internal/engine"
 	"github.com/payonce/payonce/services/payment/internal/payment"
 )
 
 // A value's first byte says what it is. A marker goes on with its owner's token. An answer goes on
-// with a payment.StoredKey as MessagePack arrays, and ends with a checksum. The arrays have no field
-// names, so any change to that type needs a new tag. A replica takes a tag that it does not know for
-// a miss, which makes the change safe in a rolling update.
+// with the fields in answer.go, and ends with a checksum. A replica takes a tag that it does not know
+// for a miss, so a new tag makes a change to those fields safe in a rolling update.
 const (
 	tagMarker = 'M'
-	tagAnswer = '4'
+	tagAnswer = '5'
 
 	markerSize = 1 + len(uuid.UUID{})
+	// usualAnswerSize holds the answer to a plain confirm.
+	usualAnswerSize = 640
 )
 
 var errDamaged = errors.New("a cached answer is damaged, or belongs to another key")
 
 func encodeMarker(token uuid.UUID) []byte { return append([]byte{tagMarker}, token[:]...) }
 
-func (s slot) encodeAnswer(answer payment.StoredKey) ([]byte, error) {
-	value := bytes.NewBuffer(append(make([]byte, 0, 768), tagAnswer))
-	encoder := msgpack.GetEncoder()
-	defer msgpack.PutEncoder(encoder)
-	encoder.Reset(value)
-	encoder.UseArrayEncodedStructs(true)
-	encoder.UseCompactInts(true)
-	if err := encoder.Encode(&answer); err != nil {
-		return nil, err
-	}
-	sum := s.checksum(value.Bytes())
-	return append(value.Bytes(), sum[:]...), nil
+func (s slot) encodeAnswer(answer payment.StoredKey) []byte {
+	writer := codec{data: append(make([]byte, 0, usualAnswerSize), tagAnswer)}
+	writer.answer(&answer)
+	sum := s.checksum(writer.data)
+	return append(writer.data, sum[:]...)
 }
 
 // decode says what a value means to the request whose own marker is given.
@@ -49,13 +41,13 @@ func (s slot) decode(value, ownMarker []byte) (answer payment.StoredKey, state e
 	case len(value) == 0 || value[0] != tagAnswer:
 		return answer, engine.CacheMiss, nil
 	}
-	// The decoder allocates what a length tells it to, so it sees only bytes that a replica wrote.
 	end := len(value) - checksumSize
 	if end < 1 || s.checksum(value[:end]) != [checksumSize]byte(value[end:]) {
 		return answer, engine.CacheMiss, errDamaged
 	}
-	if err := msgpack.Unmarshal(value[1:end], &answer); err != nil {
-		return payment.StoredKey{}, engine.CacheMiss, fmt.Errorf("decode a cached answer: %w", err)
+	reader := codec{reading: true, data: value[1:end]}
+	if reader.answer(&answer); !reader.readAll() {
+		return payment.StoredKey{}, engine.CacheMiss, errors.New("a cached answer does not fit its tag")
 	}
 	if !answer.Final() {
 		return payment.StoredKey{}, engine.CacheMiss, errors.New("a cached answer is not final")

@@ -14,18 +14,11 @@ import (
 	"github.com/payonce/payonce/services/payment/internal/payment"
 )
 
-func encoded(t *testing.T, s slot) []byte {
-	t.Helper()
-	value, err := s.encodeAnswer(answer())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return value
-}
+func encoded(s slot) []byte { return s.encodeAnswer(answer()) }
 
 func TestAnAnswerWithAnyByteChangedOrCutIsAMiss(t *testing.T) {
 	slot, random := newKeyspace("database").slot(key), rand.New(rand.NewPCG(1, 2))
-	whole := encoded(t, slot)
+	whole := encoded(slot)
 	want := func(value []byte, want engine.CacheState) {
 		t.Helper()
 		if _, state, _ := slot.decode(value, nil); state != want {
@@ -48,14 +41,14 @@ func TestAnAnswerWithAnyByteChangedOrCutIsAMiss(t *testing.T) {
 func TestAForeignValueIsAMissUntilTheAnswerReplacesIt(t *testing.T) {
 	cache := open(t, localtest.Redis(t), uuid.New())
 	own := cache.keyspace.Load().slot(key)
-	whole := encoded(t, own)
+	whole := encoded(own)
 	body := whole[1 : len(whole)-checksumSize]
 	later := append([]byte{tagAnswer + 1}, body...)
 	laterSum := own.checksum(later)
 
 	for name, command := range map[string][]any{
-		"another key's":      {"set", own.name, encoded(t, own.keyspace.slot(payment.Key{Merchant: "b", RPC: key.RPC, Value: key.Value}))},
-		"another database's": {"set", own.name, encoded(t, slot{newKeyspace("staging"), own.name})},
+		"another key's":      {"set", own.name, encoded(own.keyspace.slot(payment.Key{Merchant: "b", RPC: key.RPC, Value: key.Value}))},
+		"another database's": {"set", own.name, encoded(slot{newKeyspace("staging"), own.name})},
 		"the release's":      {"set", own.name, append([]byte{'1'}, body...)},
 		"a later shape":      {"set", own.name, append(later, laterSum[:]...)},
 		"oversized":          {"set", own.name, bytes.Repeat(whole, 10_000)},
