@@ -50,12 +50,19 @@ type batcher[In, Out any] struct {
 // lane is a merchant's own batch, which runs on its share of the connections.
 type lane[In, Out any] struct {
 	*batch.Batcher[In, Out]
-	lockedAt atomic.Pointer[time.Time]
+	locked lastTime
 }
 
-func (l *lane[In, Out]) apart() bool {
-	at := l.lockedAt.Load()
-	return at != nil && time.Since(*at) < apartFor
+func (l *lane[In, Out]) apart() bool { return l.locked.within(apartFor) }
+
+// lastTime remembers when something last happened.
+type lastTime struct{ at atomic.Pointer[time.Time] }
+
+func (l *lastTime) note() { l.at.Store(new(time.Now())) }
+
+func (l *lastTime) within(period time.Duration) bool {
+	at := l.at.Load()
+	return at != nil && time.Since(*at) < period
 }
 
 func newBatcher[In, Out any](s *Store, sizes prometheus.Observer, statement batchStatement[In, Out]) *batcher[In, Out] {
@@ -93,7 +100,7 @@ func (b *batcher[In, Out]) do(ctx context.Context, merchant string, item In) (re
 		return result, storeError(err)
 	}
 	if isLockTimeout(err) {
-		own.lockedAt.Store(new(time.Now()))
+		own.locked.note()
 	}
 	err = b.store.call(fair.For(ctx, merchant), func(db *gorm.DB) error {
 		results, err := b.statement(db, []In{item}, "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -43,11 +44,26 @@ func (s *Store) Create(ctx context.Context, p *payment.Payment, fingerprint paym
 	return created, err
 }
 
-// A payment whose order or payment key is held is skipped. So is one whose key is taken; if the key
-// is taken while the statement runs, its primary key fails the whole statement.
-//
-// ON CONFLICT names no index. Naming one would save a search, but let any caller fail a shared batch.
-var insertPaymentsSQL = newGuardedWrite(`
+// carefulFor is how long claims search first after one was refused by a unique index. So no caller can
+// make the batches run twice more often than this.
+const carefulFor = 10 * time.Second
+
+var (
+	// insertPaymentsSQL skips a payment whose order is held, which is what nearly every retry and second
+	// click meets. A taken key or a held payment key is left to its unique index, which fails the statement.
+	insertPaymentsSQL = newGuardedWrite(newPaymentsSQL+`
+ON CONFLICT (order_id, merchant_id, order_released) WHERE order_id <> '' DO NOTHING
+RETURNING id, expire_time`, keysAndOperationsSQL)
+
+	// insertCarefullySQL searches for those two as well. It fails only if a key is taken while it runs.
+	insertCarefullySQL = newGuardedWrite(newPaymentsSQL+`
+  AND (merchant_id, key) NOT IN (SELECT merchant_id, key FROM idempotency_keys k
+                                 WHERE key = ANY (@key) AND (rpc = 'confirm') IS TRUE AND `+onlySQL("k")+`)
+ON CONFLICT DO NOTHING
+RETURNING id, expire_time`, keysAndOperationsSQL)
+)
+
+const newPaymentsSQL = `
 INSERT INTO payments (merchant_id, id, idempotency_key, payment_key, order_id, customer_id, amount, currency, metadata,
                       create_time, update_time, expire_time)
 SELECT merchant_id, id, key, payment_key, order_id, customer_id, amount, currency, metadata,
@@ -57,18 +73,16 @@ FROM (SELECT unnest(@merchant_id::text[]) AS merchant_id, unnest(@id::uuid[]) AS
              unnest(@customer_id::text[]) AS customer_id, unnest(@amount::bigint[]) AS amount,
              unnest(@currency::text[]) AS currency, unnest(@metadata::jsonb[]) AS metadata,
              unnest(@create_time::timestamptz[]) AS create_time, unnest(@expire_time::timestamptz[]) AS expire_time
-      WHERE `+limitLockWaitSQL+`) input
-WHERE (expire_time IS NULL OR expire_time > now())
-  AND (merchant_id, key) NOT IN (SELECT merchant_id, key FROM idempotency_keys k
-                                 WHERE key = ANY (@key) AND (rpc = 'confirm') IS TRUE AND `+onlySQL("k")+`)
-ON CONFLICT DO NOTHING
-RETURNING id, expire_time`, `
+      WHERE ` + limitLockWaitSQL + `) input
+WHERE (expire_time IS NULL OR expire_time > now())`
+
+const keysAndOperationsSQL = `
 key AS (
     INSERT INTO idempotency_keys (merchant_id, rpc, key, fingerprint, payment_id, operation_id)
     SELECT merchant_id, 'confirm', key, fingerprint, id, id
     FROM (SELECT unnest(@merchant_id::text[]) AS merchant_id, unnest(@id::uuid[]) AS id,
                  unnest(@key::text[]) AS key, unnest(@fingerprint::bytea[]) AS fingerprint) input
-    WHERE (id IN (`+passedSQL+`)) IS TRUE
+    WHERE (id IN (` + passedSQL + `)) IS TRUE
 ), operation AS (
     INSERT INTO operations (merchant_id, payment_id, id, kind, origin, amount, attempt, gateway, ledger, actor, trace, extra, start_version, create_time, due_time)
     SELECT merchant_id, id, id, kind, 'API', amount, (coalesce(spend, 0) = 0)::integer, gateway, ledger, actor, coalesce(trace, ''), extra, 1, create_time, now() + lease
@@ -76,7 +90,7 @@ key AS (
                  unnest(@kind::text[]) AS kind, unnest(@amount::bigint[]) AS amount, unnest(@spend::bigint[]) AS spend,
                  unnest(@gateway::text[]) AS gateway, unnest(@ledger::text[]) AS ledger, unnest(@actor::text[]) AS actor, unnest(@trace::text[]) AS trace,
                  unnest(@extra::jsonb[]) AS extra, unnest(@create_time::timestamptz[]) AS create_time, unnest(@lease::interval[]) AS lease) input
-    WHERE (id IN (`+passedSQL+`)) IS TRUE
+    WHERE (id IN (` + passedSQL + `)) IS TRUE
     ORDER BY id -- Fills the primary key's pages in turn.
 ), spend AS (
     INSERT INTO operations (merchant_id, payment_id, id, kind, origin, amount, gateway, actor, trace, start_version, create_time, due_time)
@@ -85,11 +99,23 @@ key AS (
                  unnest(@spend::bigint[]) AS amount, unnest(@actor::text[]) AS actor, unnest(@trace::text[]) AS trace,
                  unnest(@create_time::timestamptz[]) AS create_time, unnest(@lease::interval[]) AS lease
           WHERE cardinality(@spend::bigint[]) > 0) input
-    WHERE amount > 0 AND (payment_id IN (`+passedSQL+`)) IS TRUE
-)`)
+    WHERE amount > 0 AND (payment_id IN (` + passedSQL + `)) IS TRUE
+)`
 
 // insertPayments stores each payment with its key and its operations, and reports which it stored.
 func (s *Store) insertPayments(db *gorm.DB, items []newPayment, lockTimeout string) ([]bool, error) {
+	if !s.duplicated.within(carefulFor) {
+		created, err := s.insertWith(db, insertPaymentsSQL, args{}, items, lockTimeout)
+		if !database.Duplicate(err) {
+			return created, err
+		}
+		s.duplicated.note()
+	}
+	return s.insertWith(db, insertCarefullySQL, args{"only": s.only(items[0].Merchant)}, items, lockTimeout)
+}
+
+// insertWith adds the items' columns to values, and runs one of the two statements.
+func (s *Store) insertWith(db *gorm.DB, statement guardedWrite, values args, items []newPayment, lockTimeout string) ([]bool, error) {
 	// Of two requests with one key, the second is left out, and then finds the key taken.
 	type key struct{ merchant, value string }
 	rows := make([]newPayment, 0, len(items))
@@ -105,9 +131,31 @@ func (s *Store) insertPayments(db *gorm.DB, items []newPayment, lockTimeout stri
 	slices.SortFunc(rows, func(a, b newPayment) int {
 		return cmp.Or(cmp.Compare(a.OrderID, b.OrderID), cmp.Compare(a.Merchant, b.Merchant))
 	})
+	maps.Copy(values, s.claimColumns(rows))
 
-	values := args{
-		"only":           s.only(rows[0].Merchant),
+	expiries := make([]time.Time, len(items))
+	err := s.writeGuarded(db, statement, values, lockTimeout, func(scan scanner) (id uuid.UUID, _ error) {
+		var expiry time.Time
+		if err := scan(&id, &expiry); err != nil {
+			return id, err
+		}
+		expiries[places[id]] = expiry.UTC()
+		return id, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	created := make([]bool, len(items))
+	for i, expiry := range expiries {
+		if created[i] = !expiry.IsZero(); created[i] {
+			items[i].ExpireTime = expiry
+		}
+	}
+	return created, nil
+}
+
+func (s *Store) claimColumns(rows []newPayment) args {
+	return args{
 		"merchant_id":    database.Column(rows, func(p newPayment) string { return p.Merchant }),
 		"id":             database.Column(rows, func(p newPayment) uuid.UUID { return p.ID }),
 		"key":            database.Column(rows, func(p newPayment) string { return p.IdempotencyKey }),
@@ -131,24 +179,4 @@ func (s *Store) insertPayments(db *gorm.DB, items []newPayment, lockTimeout stri
 		"extra":          rareColumn(rows, func(p newPayment) []byte { return extraOf(p.First()).mustEncode() }),
 		"lease":          database.Column(rows, func(p newPayment) pgtype.Interval { return s.lease(p.Payment) }),
 	}
-
-	expiries := make([]time.Time, len(items))
-	err := s.writeGuarded(db, insertPaymentsSQL, values, lockTimeout, func(scan scanner) (id uuid.UUID, _ error) {
-		var expiry time.Time
-		if err := scan(&id, &expiry); err != nil {
-			return id, err
-		}
-		expiries[places[id]] = expiry.UTC()
-		return id, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	created := make([]bool, len(items))
-	for i, expiry := range expiries {
-		if created[i] = !expiry.IsZero(); created[i] {
-			items[i].ExpireTime = expiry
-		}
-	}
-	return created, nil
 }

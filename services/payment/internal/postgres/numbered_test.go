@@ -6,7 +6,7 @@ import (
 )
 
 func TestNumberedStatementsAreWhatPgxWouldSend(t *testing.T) {
-	for _, write := range []guardedWrite{insertPaymentsSQL, saveChangesSQL} {
+	for _, write := range []guardedWrite{insertPaymentsSQL, insertCarefullySQL, saveChangesSQL} {
 		values := args{}
 		for _, name := range write.whole.names {
 			values[name] = name

@@ -73,6 +73,8 @@ type Store struct {
 	commits      atomic.Uint64
 	recorded     *prometheus.CounterVec
 	waited       prometheus.Counter
+	// duplicated is when a unique index last refused a batch of claims.
+	duplicated lastTime
 }
 
 // Open connects, migrates, and registers the store's metrics.

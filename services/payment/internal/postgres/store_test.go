@@ -86,6 +86,43 @@ func TestOneBatchAdmitsOneClaimForEachKeyOrderAndPaymentKey(t *testing.T) {
 	}
 }
 
+func TestATakenKeyOrPaymentKeyCostsItsBatchOneMoreStatementOnce(t *testing.T) {
+	for name, refused := range map[string]*payment.Payment{"key": claim("old", "o", "p"), "payment key": claim("k", "o", "old")} {
+		t.Run(name, func(t *testing.T) {
+			s := open(t)
+			create(t, s, "old")
+			insert := func(want []bool, payments ...*payment.Payment) {
+				t.Helper()
+				var batch []newPayment
+				for _, p := range payments {
+					batch = append(batch, newPayment{Payment: p})
+				}
+				if created, err := s.insertPayments(s.db, batch, ""); err != nil || !slices.Equal(created, want) {
+					t.Fatalf("created %v, %v; want %v", created, err, want)
+				}
+			}
+
+			insert([]bool{false, false, true}, claim("old", "old", "old"), claim("second click", "old", "old"), claim("a", "a", "a"))
+			if s.duplicated.within(carefulFor) {
+				t.Error("a held order failed the statement")
+			}
+			// The refused claim comes first, so the first statement lets it take the other's order.
+			insert([]bool{false, true}, refused, claim("b", "o", "b"))
+			failedAt := s.duplicated.at.Load()
+			refused.OrderID = "another"
+			insert([]bool{false, true}, refused, claim("c", "c", "c"))
+			if failedAt == nil || s.duplicated.at.Load() != failedAt {
+				t.Errorf("statements failed at %v and at %v, want once", failedAt, s.duplicated.at.Load())
+			}
+			for _, table := range []string{"payments", "idempotency_keys", "operations"} {
+				if rows := count(t, s, table); rows != 4 {
+					t.Errorf("%s has %d rows, want 4", table, rows)
+				}
+			}
+		})
+	}
+}
+
 func TestReplicasThatRaceForAKeyStoreOnePayment(t *testing.T) {
 	url := localtest.Database(t)
 	replicas := []*Store{OpenAt(t, url, time.Hour), OpenAt(t, url, time.Hour)}
