@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/platform/local"
+)
+
+func TestTheCollectorWaitsForTheFloorOrTheLiveHeapWhicheverIsMore(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for _, size := range []int{0, garbageFloor / 2, 2 * garbageFloor, 0} {
+		alive := make([]byte, size)
+		err := local.Until(ctx, func(context.Context) error {
+			runtime.GC()
+			room, want := readMetric("/gc/heap/goal:bytes")-readMetric("/gc/heap/live:bytes"), max(garbageFloor, size)
+			if room < want*9/10 || room > want*11/10 {
+				return fmt.Errorf("with %d bytes alive there is room for %d of garbage, want %d", size, room, want)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		runtime.KeepAlive(alive)
+	}
+}
