@@ -99,11 +99,6 @@ func (s *Service) saveOutcome(ctx context.Context, p *payment.Payment, op *payme
 	if outcome.AllowsFailover() && len(op.Input.SavedMethods) > 1 {
 		terms.Fallback = s.fallback(ctx, p, op)
 	}
-	apply := func(c *payment.Change) error {
-		c.Apply(op.Current(), outcome, terms)
-		return nil
-	}
-
 	change := payment.NewChange(p, now())
 	change.Apply(op.Current(), outcome, terms)
 	if change.Empty() && !outcome.Verdict.Final() {
@@ -125,7 +120,15 @@ func (s *Service) saveOutcome(ctx context.Context, p *payment.Payment, op *payme
 		}
 		logUnknown(ctx, p, op.ID, err)
 	}
+	return s.saveUnderLock(ctx, p, op, outcome, terms)
+}
 
+// saveUnderLock applies an outcome to the payment as it is now, and tries for a while if Postgres fails.
+func (s *Service) saveUnderLock(ctx context.Context, p *payment.Payment, op *payment.Operation, outcome payment.Outcome, terms payment.Terms) (*payment.Change, error) {
+	apply := func(c *payment.Change) error {
+		c.Apply(op.Current(), outcome, terms)
+		return nil
+	}
 	pauses := newBackoff(20*time.Millisecond, savePatience, time.Now().Add(savePatience))
 	for {
 		change, err := s.store.Update(ctx, p.Merchant, p.ID, apply)
