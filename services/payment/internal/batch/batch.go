@@ -43,9 +43,11 @@ type Batcher[In, Out any] struct {
 }
 
 type batch[In, Out any] struct {
-	items   []In
-	fullAt  int
-	done    chan struct{}
+	items  []In
+	fullAt int
+	done   chan struct{}
+	// reports are the functions that Send was given.
+	reports []func(error)
 	results []Out
 	err     error
 }
@@ -53,14 +55,14 @@ type batch[In, Out any] struct {
 var errPanicked = errors.New("the batch panicked")
 
 // New returns a batcher. run returns one result for each item, in order.
-// The callers bound the queue, since each one blocks.
+// The callers bound the queue, since each batch holds at least one of them.
 func New[In, Out any](limits Limits, run func(context.Context, []In) ([]Out, error)) *Batcher[In, Out] {
 	return &Batcher[In, Out]{limits: limits, run: run, turn: make(chan struct{}, 1)}
 }
 
 // Do adds an item to the next batch, and returns its result or the batch's error.
 func (b *Batcher[In, Out]) Do(item In) (Out, error) {
-	joined, index := b.join(item)
+	joined, index := b.join(item, nil)
 	if index == 0 {
 		b.lead(joined)
 	}
@@ -72,7 +74,15 @@ func (b *Batcher[In, Out]) Do(item In) (Out, error) {
 	return joined.results[index], nil
 }
 
-func (b *Batcher[In, Out]) join(item In) (*batch[In, Out], int) {
+// Send is Do for a caller that needs no result. Unless it has to run the batch it returns at once,
+// and whoever does run it calls report with the batch's error.
+func (b *Batcher[In, Out]) Send(item In, report func(error)) {
+	if joined, index := b.join(item, report); index == 0 {
+		b.lead(joined)
+	}
+}
+
+func (b *Batcher[In, Out]) join(item In, report func(error)) (*batch[In, Out], int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.filling == nil || len(b.filling.items) == b.filling.fullAt {
@@ -84,6 +94,9 @@ func (b *Batcher[In, Out]) join(item In) (*batch[In, Out], int) {
 		b.waiting++
 	}
 	b.filling.items = append(b.filling.items, item)
+	if report != nil {
+		b.filling.reports = append(b.filling.reports, report)
+	}
 	return b.filling, len(b.filling.items) - 1
 }
 
@@ -102,6 +115,9 @@ func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
 	case <-ctx.Done():
 		b.seal(own)
 		own.err = ctx.Err()
+	}
+	for _, report := range own.reports {
+		report(own.err)
 	}
 }
 

@@ -57,6 +57,39 @@ func TestTheTimeoutCoversTheWaitForATurn(t *testing.T) {
 	})
 }
 
+func TestASenderWaitsOnlyIfItRunsTheBatchAndEveryOneHearsOfItsError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ran []int
+		failure := errors.New("refused")
+		b := New(Limits{Size: 8, MaxSize: 8, Timeout: time.Minute}, func(_ context.Context, items []int) ([]int, error) {
+			time.Sleep(time.Second)
+			ran = append(ran, items...)
+			return nil, failure
+		})
+		reports, start := make(chan error, 4), time.Now()
+		send := func(item int) { b.Send(item, func(err error) { reports <- err }) }
+		var leaders sync.WaitGroup
+		for item := range 2 {
+			leaders.Go(func() { send(item) })
+			synctest.Wait()
+		}
+		send(2)
+		send(3)
+		if waited := time.Since(start); waited != 0 {
+			t.Errorf("those who joined a batch waited %s", waited)
+		}
+		leaders.Wait()
+		if !slices.Equal(ran, []int{0, 1, 2, 3}) || len(reports) != 4 {
+			t.Fatalf("when the leaders had returned, %v had run, with %d reports", ran, len(reports))
+		}
+		for range 4 {
+			if err := <-reports; !errors.Is(err, failure) {
+				t.Errorf("reported %v", err)
+			}
+		}
+	})
+}
+
 // afterARush returns a batcher that has just run many batches of 16, and the sizes of its later ones.
 func afterARush(t *testing.T) (*Batcher[int, int], *[]int) {
 	t.Helper()

@@ -104,10 +104,14 @@ func (c *Cache) Mark(ctx context.Context, key payment.Key, token uuid.UUID, ttl 
 	return answer, state
 }
 
-// Put implements engine.Cache.
+// Put implements engine.Cache. It may return while the answer is still queued. A retry that
+// comes sooner finds the marker, and waits.
 func (c *Cache) Put(ctx context.Context, key payment.Key, answer payment.StoredKey) {
 	slot := c.keyspace.Load().slot(key)
-	c.do(ctx, goredis.NewCmd(ctx, "set", slot.name, slot.encodeAnswer(answer), "px", milliseconds(c.config.ResultTTL)))
+	if !c.bypassed() {
+		command := goredis.NewCmd(ctx, "set", slot.name, slot.encodeAnswer(answer), "px", milliseconds(c.config.ResultTTL))
+		c.pipelines.Send(command, func(err error) { c.reply(ctx, command, err) })
+	}
 }
 
 // LongestPut is how long after its call a Put may still reach Redis.
@@ -129,11 +133,24 @@ func releaseCommand(ctx context.Context, name string, marker []byte) *goredis.Cm
 
 // do runs a command in the next pipeline, and returns its reply if that is text.
 func (c *Cache) do(ctx context.Context, command *goredis.Cmd) string {
-	if c.breaker.State() != gobreaker.StateClosed {
-		c.bypasses.Inc()
+	if c.bypassed() {
 		return ""
 	}
 	_, err := c.pipelines.Do(command)
+	return c.reply(ctx, command, err)
+}
+
+// bypassed reports whether a command must do without Redis, and counts it.
+func (c *Cache) bypassed() bool {
+	open := c.breaker.State() != gobreaker.StateClosed
+	if open {
+		c.bypasses.Inc()
+	}
+	return open
+}
+
+// reply returns a command's text, given its pipeline's error. It counts and logs a failure.
+func (c *Cache) reply(ctx context.Context, command *goredis.Cmd, err error) string {
 	if err == nil && !served(command) {
 		err = command.Err()
 	}
