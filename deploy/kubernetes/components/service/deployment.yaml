@@ -35,7 +35,8 @@ spec:
         - name: service
           env:
             # Below the memory limit, so that the collector works harder before the kernel kills.
-            - {name: GOMEMLIMIT, value: 400MiB}
+            # 48 MiB of it is a reserve that is never touched, and that the kernel does not count.
+            - {name: GOMEMLIMIT, value: 432MiB}
           resources:
             requests: {cpu: 500m, memory: 256Mi}
             limits: {cpu: "2", memory: 512Mi}
