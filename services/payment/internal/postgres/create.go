@@ -44,15 +44,16 @@ func (s *Store) Create(ctx context.Context, p *payment.Payment, fingerprint paym
 	return created, err
 }
 
-// carefulFor is how long claims search first after one was refused by a unique index. So no caller can
-// make the batches run twice more often than this.
+// carefulFor is how long claims search first after a batch of them has failed. So no caller can make
+// the batches run twice more often than this.
 const carefulFor = 10 * time.Second
 
 var (
-	// insertPaymentsSQL skips a payment whose order is held, which is what nearly every retry and second
-	// click meets. A taken key or a held payment key is left to its unique index, which fails the statement.
+	// insertPaymentsSQL skips a payment whose payment key is held. Most retries and second clicks meet
+	// that, and Postgres would log the key if its index refused them. A held order or a taken
+	// idempotency key is left to its unique index, which fails the statement.
 	insertPaymentsSQL = newGuardedWrite(newPaymentsSQL+`
-ON CONFLICT (order_id, merchant_id, order_released) WHERE order_id <> '' DO NOTHING
+ON CONFLICT (payment_key, merchant_id, payment_key_released) WHERE payment_key <> '' DO NOTHING
 RETURNING id, expire_time`, keysAndOperationsSQL)
 
 	// insertCarefullySQL searches for those two as well. It fails only if a key is taken while it runs.
@@ -104,12 +105,15 @@ key AS (
 
 // insertPayments stores each payment with its key and its operations, and reports which it stored.
 func (s *Store) insertPayments(db *gorm.DB, items []newPayment, lockTimeout string) ([]bool, error) {
-	if !s.duplicated.within(carefulFor) {
+	// Citus reports a taken key without its error code, so there every claim is careful.
+	if !s.distributed && !s.claimsFailed.within(carefulFor) {
 		created, err := s.insertWith(db, insertPaymentsSQL, args{}, items, lockTimeout)
+		if err != nil { // Even a lock may be on a taken key's row, which the search passes by.
+			s.claimsFailed.note()
+		}
 		if !database.Duplicate(err) {
 			return created, err
 		}
-		s.duplicated.note()
 	}
 	return s.insertWith(db, insertCarefullySQL, args{"only": s.only(items[0].Merchant)}, items, lockTimeout)
 }

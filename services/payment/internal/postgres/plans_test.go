@@ -22,7 +22,7 @@ func TestHotStatementsAreIndexBoundAtEverySize(t *testing.T) {
 		name, sql string
 		want      []string
 	}{
-		{"claim", insertPaymentsSQL.whole.sql, []string{`Arbiter Indexes: payments_order\n`, `hashed SubPlan`}},
+		{"claim", insertPaymentsSQL.whole.sql, []string{`Arbiter Indexes: payments_payment_key\n`, `hashed SubPlan`}},
 		{"careful claim", insertCarefullySQL.whole.sql, []string{`Index Cond: .*\(key = `, `hashed SubPlan`}},
 		{"outcome", saveChangesSQL.whole.sql, []string{byID, byPayment, `hashed SubPlan`}},
 		{"key", lookUpKeySQL, []string{`idempotency_keys_pkey.*\n.*Index Cond: .*\(key = `, `refusal_times_pkey.*\n.*Index Cond: .*\(key = `}},

@@ -73,8 +73,7 @@ type Store struct {
 	commits      atomic.Uint64
 	recorded     *prometheus.CounterVec
 	waited       prometheus.Counter
-	// duplicated is when a unique index last refused a batch of claims.
-	duplicated lastTime
+	claimsFailed lastTime
 }
 
 // Open connects, migrates, and registers the store's metrics.

@@ -86,8 +86,8 @@ func TestOneBatchAdmitsOneClaimForEachKeyOrderAndPaymentKey(t *testing.T) {
 	}
 }
 
-func TestATakenKeyOrPaymentKeyCostsItsBatchOneMoreStatementOnce(t *testing.T) {
-	for name, refused := range map[string]*payment.Payment{"key": claim("old", "o", "p"), "payment key": claim("k", "o", "old")} {
+func TestATakenKeyOrHeldOrderFailsNoOtherClaimAndOneStatementAtMost(t *testing.T) {
+	for name, refused := range map[string]*payment.Payment{"key": claim("old", "a", "shared"), "order": claim("k", "old", "shared")} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t)
 			create(t, s, "old")
@@ -102,17 +102,17 @@ func TestATakenKeyOrPaymentKeyCostsItsBatchOneMoreStatementOnce(t *testing.T) {
 				}
 			}
 
-			insert([]bool{false, false, true}, claim("old", "old", "old"), claim("second click", "old", "old"), claim("a", "a", "a"))
-			if s.duplicated.within(carefulFor) {
-				t.Error("a held order failed the statement")
+			insert([]bool{false, false, true}, claim("old", "old", "old"), claim("reused", "another", "old"), claim("x", "x", "x"))
+			if s.claimsFailed.within(carefulFor) {
+				t.Error("a held payment key failed the statement, so Postgres has logged it")
 			}
-			// The refused claim comes first, so the first statement lets it take the other's order.
-			insert([]bool{false, true}, refused, claim("b", "o", "b"))
-			failedAt := s.duplicated.at.Load()
-			refused.OrderID = "another"
-			insert([]bool{false, true}, refused, claim("c", "c", "c"))
-			if failedAt == nil || s.duplicated.at.Load() != failedAt {
-				t.Errorf("statements failed at %v and at %v, want once", failedAt, s.duplicated.at.Load())
+			// The refused claim sorts first, so the first statement gives it the other's payment key.
+			insert([]bool{false, true}, refused, claim("y", "y", "shared"))
+			failedAt := s.claimsFailed.at.Load()
+			refused.PaymentKey = "free"
+			insert([]bool{false, true}, refused, claim("z", "z", "z"))
+			if failedAt == nil && !s.distributed || s.claimsFailed.at.Load() != failedAt {
+				t.Errorf("statements failed at %v and at %v, want once", failedAt, s.claimsFailed.at.Load())
 			}
 			for _, table := range []string{"payments", "idempotency_keys", "operations"} {
 				if rows := count(t, s, table); rows != 4 {
@@ -120,6 +120,19 @@ func TestATakenKeyOrPaymentKeyCostsItsBatchOneMoreStatementOnce(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestARetryDoesNotWaitForWhoeverIsChangingItsKey(t *testing.T) {
+	s := open(t)
+	create(t, s, "old")
+	erasure := s.db.Begin()
+	defer erasure.Rollback()
+	must(t, erasure.Exec(`UPDATE idempotency_keys SET fingerprint = '' WHERE merchant_id = 'm'`).Error)
+
+	created, err := s.Create(t.Context(), claim("old", "free", "free"), payment.Fingerprint{1})
+	if apart := s.creates.lanes.of("m").apart(); created || err != nil || apart {
+		t.Errorf("created: %t, %v; the merchant is set apart: %t", created, err, apart)
 	}
 }
 
