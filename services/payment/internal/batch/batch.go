@@ -101,7 +101,7 @@ func (b *Batcher[In, Out]) join(item In, report func(error)) (*batch[In, Out], i
 }
 
 func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
-	defer close(own.done)
+	defer own.finish()
 	// A batch serves many callers, so it runs under none of their contexts.
 	ctx, cancel := context.WithTimeout(context.Background(), b.limits.Timeout)
 	defer cancel()
@@ -116,8 +116,12 @@ func (b *Batcher[In, Out]) lead(own *batch[In, Out]) {
 		b.seal(own)
 		own.err = ctx.Err()
 	}
-	for _, report := range own.reports {
-		report(own.err)
+}
+
+func (b *batch[In, Out]) finish() {
+	close(b.done)
+	for _, report := range b.reports {
+		report(b.err)
 	}
 }
 

@@ -69,7 +69,8 @@ type Due struct {
 type Cache interface {
 	// Mark returns the key's answer, or else tries to mark the key as in flight for token, for at most ttl.
 	Mark(ctx context.Context, key payment.Key, token uuid.UUID, ttl time.Duration) (payment.StoredKey, CacheState)
-	// Put stores a committed answer, in place of any marker.
+	// Put stores a committed answer, in place of any marker. It may return while the answer is on its way:
+	// a retry that comes sooner finds the marker, and waits.
 	Put(ctx context.Context, key payment.Key, answer payment.StoredKey)
 	// Release removes the key's marker if it is token's.
 	Release(ctx context.Context, key payment.Key, token uuid.UUID)

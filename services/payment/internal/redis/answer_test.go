@@ -86,7 +86,7 @@ func TestZeroFieldsComeBackZero(t *testing.T) {
 	}
 }
 
-// Fields are known by their places. If this fails, give tagAnswer a new value and update the sum.
+// Fields are known by their places. If this fails, update the sum. If answer.go changed, give tagAnswer a new value.
 func TestTheAnswersLayoutMatchesItsTag(t *testing.T) {
 	if got, want := fmt.Sprintf("%c %.8x", tagAnswer, sha256.Sum256(write(fullAnswer(t)))), "5 9b2961edc934a635"; got != want {
 		t.Errorf("tag and layout are %q, want %q", got, want)

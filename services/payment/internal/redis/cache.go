@@ -104,8 +104,7 @@ func (c *Cache) Mark(ctx context.Context, key payment.Key, token uuid.UUID, ttl 
 	return answer, state
 }
 
-// Put implements engine.Cache. It may return while the answer is still queued. A retry that
-// comes sooner finds the marker, and waits.
+// Put implements engine.Cache.
 func (c *Cache) Put(ctx context.Context, key payment.Key, answer payment.StoredKey) {
 	slot := c.keyspace.Load().slot(key)
 	if !c.bypassed() {
