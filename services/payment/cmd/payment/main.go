@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/google/uuid"
 
 	"github.com/payonce/payonce/platform/cli"
 	"github.com/payonce/payonce/platform/peer"
@@ -27,6 +28,7 @@ import (
 var defaults = kong.Vars{"listen_addr": "127.0.0.1:50051", "admin_addr": "127.0.0.1:9051"}
 
 func main() {
+	uuid.EnableRandPool() // Each confirm draws two.
 	cli.Main("payment", "Confirms, refunds and cancels payments, each exactly once.", &settings{}, defaults)
 }
 

@@ -2,8 +2,8 @@ package engine
 
 import "time"
 
-// workerIdle is how long a goroutine waits for more work.
-const workerIdle = time.Second
+// workerLife is the age after which a goroutine takes no more work, so that the pool shrinks after a rush.
+const workerLife = 5 * time.Second
 
 // workerPool runs each piece of work on a goroutine of its own, but uses an idle one if there is one: growing a new
 // stack for every confirm would take a tenth of the service's time. Closing it ends the idle ones.
@@ -18,13 +18,8 @@ func (w workerPool) do(work func()) {
 }
 
 func (w workerPool) serve(work func()) {
-	idle := time.NewTimer(workerIdle)
-	for work != nil {
-		work()
-		idle.Reset(workerIdle)
-		select {
-		case work = <-w:
-		case <-idle.C:
+	for start := time.Now(); work != nil; work = <-w {
+		if work(); time.Since(start) > workerLife {
 			return
 		}
 	}
