@@ -28,7 +28,11 @@ func (c *Command) run(ctx context.Context, seed uint64, dir string) (found findi
 	if c.Citus != "" {
 		kind.faults = slices.Concat(kind.faults, citusFaults)
 	}
-	s, err := startScene(ctx, kind, seed, stack.Config{Dir: dir, BinDir: c.BinDir, Citus: c.cluster()})
+	where := stack.Config{Dir: dir, BinDir: c.BinDir, Citus: c.cluster()}
+	if c.Soak {
+		where.Env = stack.Env{"GOGC": "25"} // Left alone, garbage gathers for so long that it looks like a leak.
+	}
+	s, err := startScene(ctx, kind, seed, where)
 	if err != nil {
 		return found, err
 	}

@@ -80,7 +80,7 @@ type scene struct {
 
 type span struct{ start, end time.Time }
 
-// startScene takes only the directories and the cluster from where.
+// startScene takes only the directories, the cluster and Env from where.
 func startScene(ctx context.Context, kind gatewayKind, seed uint64, where stack.Config) (_ *scene, err error) {
 	gateways := stack.Mocks(gatewayNames...)
 	fakes, err := kind.startFakes(seed, gateways)
@@ -107,7 +107,7 @@ func startScene(ctx context.Context, kind gatewayKind, seed uint64, where stack.
 	}
 	history := new(audit.History)
 	s, err := stack.Start(ctx, stack.Config{
-		BinDir: where.BinDir, Dir: where.Dir, Citus: where.Citus,
+		BinDir: where.BinDir, Dir: where.Dir, Citus: where.Citus, Env: where.Env,
 		Replicas: replicas, Webhooks: true, Merchants: merchants, Links: true, Observe: history.Record,
 		// Frequent checkpoints keep crash recovery short.
 		PostgresParameters: map[string]string{"max_wal_size": "64MB"},

@@ -28,6 +28,7 @@ import (
 var defaults = kong.Vars{"listen_addr": "127.0.0.1:50051", "admin_addr": "127.0.0.1:9051"}
 
 func main() {
+	cli.CollectLessOften()
 	uuid.EnableRandPool() // Each confirm draws two.
 	cli.Main("payment", "Confirms, refunds and cancels payments, each exactly once.", &settings{}, defaults)
 }
