@@ -19,6 +19,9 @@ func TestTheCollectorWaitsLongerOnlyWhileLittleIsAlive(t *testing.T) {
 		alive := make([]byte, size)
 		err := local.Until(ctx, func(context.Context) error {
 			runtime.GC()
+			if gogc := readMetric("/gc/gogc:percent"); gogc >= 200 {
+				t.Errorf("GOGC is %d, which would multiply a heap that grows", gogc)
+			}
 			room, want := readMetric("/gc/heap/goal:bytes")-readMetric("/gc/heap/live:bytes"), max(garbageBytes, reserveBytes+size)
 			if room < want*9/10 || room > want*11/10 {
 				return fmt.Errorf("with %d bytes alive there is room for %d of garbage, want %d", size, room, want)

@@ -90,6 +90,19 @@ func TestASenderWaitsOnlyIfItRunsTheBatchAndEveryOneHearsOfItsError(t *testing.T
 	})
 }
 
+func TestASlowReportHoldsUpNoLaterBatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(Limits{Size: 1, MaxSize: 1, Timeout: time.Minute}, func(_ context.Context, items []int) ([]int, error) { return items, nil })
+		release := make(chan struct{})
+		defer close(release)
+		go b.Send(1, func(error) { <-release })
+		synctest.Wait()
+		if _, err := b.Do(2); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 // afterARush returns a batcher that has just run many batches of 16, and the sizes of its later ones.
 func afterARush(t *testing.T) (*Batcher[int, int], *[]int) {
 	t.Helper()

@@ -2,7 +2,7 @@ package engine
 
 import "time"
 
-// workerLife is the age after which a goroutine takes no more work, so that the pool shrinks after a rush.
+// workerLife is the age after which a goroutine takes no more work, so that the work which follows a rush shrinks the pool.
 const workerLife = 5 * time.Second
 
 // workerPool runs each piece of work on a goroutine of its own, but uses an idle one if there is one: growing a new

@@ -44,14 +44,14 @@ func (s *Store) Create(ctx context.Context, p *payment.Payment, fingerprint paym
 	return created, err
 }
 
-// carefulFor is how long claims search first after a batch of them has failed. So no caller can make
-// the batches run twice more often than this.
+// carefulFor is how long claims search first after a batch of them has failed. So duplicates make
+// a batch run twice no more often than this.
 const carefulFor = 10 * time.Second
 
 var (
-	// insertPaymentsSQL skips a payment whose payment key is held. Most retries and second clicks meet
-	// that, and Postgres would log the key if its index refused them. A held order or a taken
-	// idempotency key is left to its unique index, which fails the statement.
+	// insertPaymentsSQL skips a payment whose payment key is held. That covers the retries of a
+	// checkout, and Postgres would log the key if its index refused them. A held order or a taken
+	// idempotency key, as in the retry of a saved card, is left to its unique index, which fails the statement.
 	insertPaymentsSQL = newGuardedWrite(newPaymentsSQL+`
 ON CONFLICT (payment_key, merchant_id, payment_key_released) WHERE payment_key <> '' DO NOTHING
 RETURNING id, expire_time`, keysAndOperationsSQL)

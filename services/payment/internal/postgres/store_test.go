@@ -123,7 +123,17 @@ func TestATakenKeyOrHeldOrderFailsNoOtherClaimAndOneStatementAtMost(t *testing.T
 	}
 }
 
-func TestARetryDoesNotWaitForWhoeverIsChangingItsKey(t *testing.T) {
+func TestTheRetryOfASavedCardIsSkippedAndFailsNoOtherClaim(t *testing.T) {
+	s := open(t)
+	for i, want := range [][]bool{{true, true}, {false, true}} {
+		batch := []newPayment{{Payment: claim("retried", "retried", "")}, {Payment: claim(fmt.Sprint(i), fmt.Sprint(i), "")}}
+		if created, err := s.insertPayments(s.db, batch, ""); err != nil || !slices.Equal(created, want) {
+			t.Errorf("created %v, %v; want %v", created, err, want)
+		}
+	}
+}
+
+func TestARetryWhoseKeyIsBeingChangedDoesNotSetItsMerchantApart(t *testing.T) {
 	s := open(t)
 	create(t, s, "old")
 	erasure := s.db.Begin()
