@@ -31,6 +31,13 @@ type pointers[T any] struct{ pgtype.Array[T] }
 
 func (p pointers[T]) Index(i int) any { return &p.Elements[i] }
 
+// nameArrays is for the query modes in which pgx has only a value's Go type to go by.
+func nameArrays(types *pgtype.Map) {
+	types.RegisterDefaultPgType(pointers[pgtype.Text]{}, "_text")
+	types.RegisterDefaultPgType(pointers[pgtype.Timestamptz]{}, "_timestamptz")
+	types.RegisterDefaultPgType(pointers[pgtype.UUID]{}, "_uuid")
+}
+
 func inPlace[T, Own any](items []T, convert func(T) Own) pgtype.ArrayGetter {
 	return pointers[Own]{arrayOf(mapped(items, convert))}
 }

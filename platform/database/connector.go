@@ -68,6 +68,7 @@ func (c connector) setUp(ctx context.Context, conn *stdlib.Conn, s session) (dri
 	if err := s.check(); err != nil {
 		return nil, err
 	}
+	nameArrays(conn.Conn().TypeMap())
 	set := c.setParameters(s)
 	if _, err := conn.Conn().Exec(ctx, set); err != nil {
 		return nil, fmt.Errorf("set the session's parameters: %w", err)

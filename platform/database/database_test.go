@@ -146,6 +146,16 @@ func TestArrayIsOneParameter(t *testing.T) {
 	}
 }
 
+func TestTheCommonArraysNeedNoDescriptionOfTheStatement(t *testing.T) {
+	t.Parallel()
+	db := open(t, withParameters(t, localtest.Database(t), "timezone=UTC&default_query_exec_mode=exec"))
+	got := query[string](t, db, "SELECT json_build_array(?::text[], ?::timestamptz[], ?::uuid[])::text",
+		database.Array([]string{`a,"b`}), database.Array([]time.Time{time.Unix(0, 0)}), database.Array([]uuid.UUID{uuid.Nil}))
+	if want := `[["a,\"b"], ["1970-01-01T00:00:00+00:00"], ["` + uuid.Nil.String() + `"]]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestRolledBackOnlyWhenTheServerRefusedTheStatement(t *testing.T) {
 	t.Parallel()
 	db := open(t, localtest.Database(t))
