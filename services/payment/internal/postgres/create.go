@@ -169,7 +169,7 @@ func (s *Store) claimColumns(rows []newPayment) args {
 		"customer_id":    database.Column(rows, func(p newPayment) string { return p.CustomerID }),
 		"amount":         database.Column(rows, func(p newPayment) int64 { return p.Amount }),
 		"currency":       database.Column(rows, func(p newPayment) string { return p.Currency }),
-		"metadata":       rareColumn(rows, func(p newPayment) []byte { return p.metadata }),
+		"metadata":       rareColumn(rows, func(p newPayment) pgtype.Text { return jsonText(p.metadata) }),
 		"create_time":    database.Column(rows, func(p newPayment) time.Time { return p.CreateTime }),
 		"expire_time":    rareColumn(rows, func(p newPayment) pgtype.Timestamptz { return nullTime(p.ExpireTime) }),
 		"gateway":        database.Column(rows, func(p newPayment) string { return p.First().Gateway }),
@@ -180,7 +180,7 @@ func (s *Store) claimColumns(rows []newPayment) args {
 		"ledger":         database.Column(rows, func(p newPayment) string { return p.First().Ledger }),
 		"spend_id":       rareColumn(rows, func(p newPayment) uuid.UUID { return p.spendID }),
 		"spend":          rareColumn(rows, func(p newPayment) int64 { return p.spend }),
-		"extra":          rareColumn(rows, func(p newPayment) []byte { return extraOf(p.First()).mustEncode() }),
+		"extra":          rareColumn(rows, func(p newPayment) pgtype.Text { return extraOf(p.First()).mustEncode() }),
 		"lease":          database.Column(rows, func(p newPayment) pgtype.Interval { return s.lease(p.Payment) }),
 	}
 }

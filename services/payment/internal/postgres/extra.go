@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/payonce/payonce/services/payment/internal/payment"
 )
 
@@ -38,17 +40,17 @@ func (e extra) addTo(op *payment.Operation) {
 	op.Receipt.Details.Installments, op.Receipt.HoldEnd, op.Failure.HoldEnded = e.Installments, e.HoldEnd, e.HoldEnded
 }
 
-// mustEncode returns nil, which is NULL, if there is nothing in it. It panics only for a time
+// mustEncode returns NULL if there is nothing in it. It panics only for a time
 // beyond the year 9999, and the gateway's times are checked.
-func (e extra) mustEncode() []byte {
+func (e extra) mustEncode() pgtype.Text {
 	if reflect.ValueOf(e).IsZero() {
-		return nil
+		return pgtype.Text{}
 	}
 	encoded, err := json.Marshal(e)
 	if err != nil {
 		panic(err)
 	}
-	return encoded
+	return jsonText(encoded)
 }
 
 // decodeExtra fails on a name that it does not know: a later version wrote it, and it may matter.

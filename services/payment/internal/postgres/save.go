@@ -171,7 +171,7 @@ func (s *Store) operationColumns(changes []*payment.Change) args {
 		"op_card_brand":      database.Column(rows, func(o row) string { return o.item.Receipt.Details.CardBrand }),
 		"op_card_last4":      database.Column(rows, func(o row) string { return o.item.Receipt.Details.CardLast4 }),
 		"op_wait_until":      rareColumn(rows, func(o row) pgtype.Timestamptz { return nullTime(o.item.Wait.Until) }),
-		"op_extra":           rareColumn(rows, func(o row) []byte { return extraOf(o.item).mustEncode() }),
+		"op_extra":           rareColumn(rows, func(o row) pgtype.Text { return extraOf(o.item).mustEncode() }),
 		"op_lease":           rareColumn(rows, func(o row) pgtype.Interval { return s.leaseIfOpen(o.payment, o.item) }),
 	}
 }

@@ -16,6 +16,11 @@ func nullID(id uuid.UUID) uuid.NullUUID { return uuid.NullUUID{UUID: id, Valid: 
 
 func nullTime(t time.Time) pgtype.Timestamptz { return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()} }
 
+// jsonText is NULL for nil. In its exec mode, pgx would send the bytes themselves as bytea.
+func jsonText(encoded []byte) pgtype.Text {
+	return pgtype.Text{String: string(encoded), Valid: encoded != nil}
+}
+
 func interval(d time.Duration) pgtype.Interval {
 	return pgtype.Interval{Microseconds: d.Microseconds(), Valid: true}
 }

@@ -146,6 +146,23 @@ func TestARetryWhoseKeyIsBeingChangedDoesNotSetItsMerchantApart(t *testing.T) {
 	}
 }
 
+func TestJSONIsStoredWholeInEveryQueryModeThatAPoolerMayNeed(t *testing.T) {
+	for _, mode := range []string{"cache_statement", "cache_describe", "exec"} {
+		s := OpenAt(t, localtest.Database(t)+"&default_query_exec_mode="+mode, time.Hour)
+		p := claim("k", "o", "p")
+		p.Metadata, p.First().Bonus = map[string]string{"note": `"값"\`}, 7
+		_, err := s.Create(t.Context(), p, payment.Fingerprint{1})
+		must(t, err)
+		_, err = s.Save(t.Context(), approval(p))
+		must(t, err)
+		got, err := s.PaymentByID(t.Context(), p.Merchant, p.ID)
+		must(t, err)
+		if got.Metadata["note"] != p.Metadata["note"] || got.First().Bonus != 7 || !got.Charged() {
+			t.Errorf("%s stored %+v", mode, got)
+		}
+	}
+}
+
 func TestReplicasThatRaceForAKeyStoreOnePayment(t *testing.T) {
 	url := localtest.Database(t)
 	replicas := []*Store{OpenAt(t, url, time.Hour), OpenAt(t, url, time.Hour)}
