@@ -335,3 +335,14 @@ func TestOneReplicaAtATimeHasTheReconciliationTurn(t *testing.T) {
 		t.Errorf("first %t, rival %t, renewed %t, early %t, next %t from %s", first, rival, renewed, early, next, until)
 	}
 }
+
+func TestAnExtraSentAloneIsAnObjectOrNull(t *testing.T) {
+	s := open(t)
+	for want, sent := range map[string]extra{`{"after_closing": true}`: {AfterClosing: true}, "none": {}} {
+		var got string
+		must(t, queryRow(s.db, `SELECT coalesce(@extra::jsonb::text, 'none')`, args{"extra": sent.mustEncode()}, &got))
+		if got != want {
+			t.Errorf("Postgres got %s, want %s", got, want)
+		}
+	}
+}
