@@ -4,11 +4,21 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"testing"
 	"time"
 
 	"github.com/payonce/payonce/platform/local"
 )
+
+func TestTheCollectorKeepsAnOperatorsGOGC(t *testing.T) {
+	t.Setenv("GOGC", "25")
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
+	CollectLessOften()
+	if gogc := readMetric("/gc/gogc:percent"); gogc != 25 {
+		t.Errorf("GOGC is %d, want 25", gogc)
+	}
+}
 
 func TestTheCollectorWaitsLongerOnlyWhileLittleIsAlive(t *testing.T) {
 	t.Setenv("GOGC", "")
